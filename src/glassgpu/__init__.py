@@ -1,0 +1,1 @@
+"""A GPU that you can see through."""

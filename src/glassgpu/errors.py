@@ -1,0 +1,48 @@
+"""The errors that users see."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class Error(Exception):
+    """Base of every error that glassgpu raises on purpose."""
+
+
+class CompileError(Error):
+    """Source that does not compile, or that uses something unsupported."""
+
+    def __init__(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        self.message, self.file, self.line = message, file, line
+        place = f"{file}:{line}" if line else file
+        super().__init__(f"{place}: {message}" if place else message)
+
+
+class LaunchError(Error):
+    """A launch that cannot start: a limit, a wrong argument, or a feature that the chip lacks."""
+
+
+class DeviceFault(Error):
+    """A launch that went wrong on the chip: a bad address, a deadlock, or the cycle limit."""
+
+    def __init__(
+        self,
+        message: str,
+        file: str | None = None,
+        line: int | None = None,
+        block: tuple[int, int, int] | None = None,
+        thread: tuple[int, int, int] | None = None,
+        address: int | None = None,
+    ) -> None:
+        self.message, self.file, self.line = message, file, line
+        self.block, self.thread, self.address = block, thread, address
+        super().__init__(f"{file}:{line}: {message}" if file else message)
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A sentence to follow "unknown ...": the nearest known word, or else all of them."""
+    choices = list(known)
+    folded = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(word.lower(), folded, n=1, cutoff=0.5)
+    if nearest:
+        return f"Did you mean '{folded[nearest[0]]}'?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."

@@ -1,0 +1,16 @@
+"""What a front end is given."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str  # as errors and listings show it
+    text: str = ""
+    binary: bytes = b""  # SPIR-V comes as this instead of text
+    folder: Path | None = None  # where its #include files are
+    defines: Mapping[str, str] = field(default_factory=dict)
+    specialization: Mapping[int | str, bool | int | float] = field(default_factory=dict)  # by constant_id or name
+    wave_width: int = 32

@@ -1,0 +1,1 @@
+"""The intermediate representation: scalar SSA programs over one table of operations."""

@@ -1,0 +1,63 @@
+"""Loads, stores and atomics: `ld.<space>.<size>[.<policy>]`, `st...` and `atom.<space>.<function>.<type>`.
+
+An access must be aligned to its size. Data travels as words, so `ld.global.b128` has four results.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from glassgpu.ir.operations.table import OPERATIONS, Kind, Operation, define
+
+ADDRESS_TYPES = {"global": "i64", "generic": "i64", "shared": "i32", "local": "i32", "const": "i32"}
+SIZES = {"u8": 1, "s8": 1, "u16": 2, "s16": 2, "b32": 4, "b64": 8, "b128": 16}
+# strong: volatile or atomic-ordered, so seen by other cores and never moved or removed.
+# cg: cached in L2 alone. nc: the data does not change during the launch.
+_POLICIES = {"global": ("", ".strong", ".cg", ".nc"), "generic": ("", ".strong"), "shared": ("", ".strong")}
+
+for _space, _address in ADDRESS_TYPES.items():
+    for _size, _bytes in SIZES.items():
+        _data = " i32" * max(1, _bytes // 4)
+        for _policy in _POLICIES.get(_space, ("",)):
+            define(f"ld.{_space}.{_size}{_policy}", f"{_address} ->{_data}", "load_store", kind=Kind.LOAD)
+            if _space != "const" and _size[0] != "s" and _policy in ("", ".strong"):
+                define(f"st.{_space}.{_size}{_policy}", f"{_address}{_data} ->", "load_store", kind=Kind.STORE)
+
+# What each atomic leaves in memory, from the old value and its operands. It returns the old value.
+ATOMIC_FUNCTIONS: dict[str, tuple[tuple[str, ...], Callable[..., Any]]] = {
+    "add": (("i32", "i64", "f32", "f64"), operator.add),
+    "min": (("s32", "u32", "s64", "u64"), np.minimum),
+    "max": (("s32", "u32", "s64", "u64"), np.maximum),
+    "and": (("i32", "i64"), operator.and_),
+    "or": (("i32", "i64"), operator.or_),
+    "xor": (("i32", "i64"), operator.xor),
+    "exch": (("i32", "i64"), lambda old, new: new),
+    "cas": (("i32", "i64"), lambda old, expected, new: np.where(old == expected, new, old)),
+    "inc": (("u32",), lambda old, limit: np.where(old >= limit, 0, old + 1)),
+    "dec": (("u32",), lambda old, limit: np.where((old == 0) | (old > limit), limit, old - 1)),
+}
+for _space in ("global", "generic", "shared"):
+    for _function, (_types, _) in ATOMIC_FUNCTIONS.items():
+        for _t in _types:
+            _signature = ADDRESS_TYPES[_space] + f" {_t}" * (2 if _function == "cas" else 1) + f" -> {_t}"
+            define(f"atom.{_space}.{_function}.{_t}", _signature, "load_store", kind=Kind.ATOMIC)
+
+# The address, within its own space, of the variable that the instruction's `symbol` names.
+define("address.shared", "-> i32", None, kind=Kind.IDENTITY)
+define("address.local", "-> i32", None, kind=Kind.IDENTITY)
+
+ACCESSES = frozenset(op for op in OPERATIONS.values() if op.kind in (Kind.LOAD, Kind.STORE, Kind.ATOMIC))
+
+
+def space_of(access: Operation) -> str:
+    return access.modifiers[0]
+
+
+def size_of(access: Operation) -> int:
+    return int(access.modifiers[2][1:]) // 8 if access.kind is Kind.ATOMIC else SIZES[access.modifiers[1]]
+
+
+def is_strong(operation: Operation) -> bool:
+    return operation.kind is Kind.ATOMIC or "strong" in operation.modifiers

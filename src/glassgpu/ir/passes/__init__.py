@@ -1,0 +1,1 @@
+"""Transformations of IR functions, one to a file. `pipeline` gives their order."""

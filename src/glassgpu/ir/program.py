@@ -1,0 +1,146 @@
+"""Modules, functions, blocks, instructions and values."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from glassgpu.ir.interface import ModuleVariable, Signature
+from glassgpu.ir.operations import Kind, Operation, Width
+from glassgpu.ir.operations.memory import is_strong
+
+
+class Location(NamedTuple):
+    file: str
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}"
+
+
+@dataclass(eq=False, slots=True)
+class Value:
+    """The result of one instruction or phi, or a function's parameter."""
+
+    width: Width
+
+
+class Variable(Value):
+    """A value that may be assigned many times. Front ends use these, and `to_ssa` removes them. It starts as zero."""
+
+    __slots__ = ()
+
+
+class Constant(NamedTuple):
+    width: Width
+    bits: int  # unsigned
+
+
+Operand = Value | Constant
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    operation: Operation
+    results: list[Value]
+    sources: list[Operand]
+    location: Location | None = None
+    offset: int = 0  # added to the address of an access
+    bank: int = 0  # of a constant load
+    symbol: str = ""  # the function called, or the variable whose address is taken
+    precise: bool = False  # may not be fused with its neighbours
+    guard: Operand | None = None  # lanes in which it is false skip the instruction, and get unspecified results
+
+    @property
+    def is_pure(self) -> bool:
+        """Whether its results depend on its sources alone, and it cannot fault."""
+        if self.operation.kind is Kind.LOAD:
+            return self.operation.modifiers[0] == "const" and isinstance(self.sources[0], Constant)
+        return self.operation.kind in (Kind.ARITHMETIC, Kind.IDENTITY)
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether it must run even if nothing uses its results."""
+        return self.operation.kind in (Kind.STORE, Kind.SYSTEM, Kind.CONTROL) or is_strong(self.operation)
+
+    def inputs(self) -> list[Operand]:
+        return self.sources if self.guard is None else [*self.sources, self.guard]
+
+
+@dataclass(eq=False, slots=True)
+class Phi:
+    result: Value
+    incoming: dict["Block", Operand]
+
+
+@dataclass(eq=False, repr=False, slots=True)
+class Block:
+    """Its last instruction is `jump`, `branch`, `ret` or `exit`."""
+
+    phis: list[Phi] = field(default_factory=list)
+    instructions: list[Instruction] = field(default_factory=list)
+    successors: list["Block"] = field(default_factory=list)
+
+    @property
+    def terminator(self) -> Instruction:
+        return self.instructions[-1]
+
+    def redirect(self, old: "Block", new: "Block") -> None:
+        self.successors = [new if block is old else block for block in self.successors]
+
+    def rename_predecessor(self, old: "Block", new: "Block") -> None:
+        for phi in self.phis:
+            phi.incoming[new] = phi.incoming.pop(old)
+
+
+class Allocation(NamedTuple):
+    size: int  # 0 for the shared memory that a launch sizes
+    alignment: int
+
+
+@dataclass(eq=False, repr=False)
+class Function:
+    """The first block is the entry, and nothing jumps to it. Parameters and returned values are words."""
+
+    name: str
+    blocks: list[Block] = field(default_factory=list)
+    parameters: list[Value] = field(default_factory=list)
+    locals: dict[str, Allocation] = field(default_factory=dict)
+    signature: Signature | None = None  # kernels have one, and end in `exit`
+    pointer: int = 0  # if its address is taken, the positive number that stands for it
+
+    def instructions(self) -> Iterator[Instruction]:
+        return (instruction for block in self.blocks for instruction in block.instructions)
+
+    def definitions(self) -> dict[Operand, Instruction]:
+        return {result: instruction for instruction in self.instructions() for result in instruction.results}
+
+    def operands(self) -> Iterator[Operand]:
+        for block in self.blocks:
+            for phi in block.phis:
+                yield from phi.incoming.values()
+            for instruction in block.instructions:
+                yield from instruction.inputs()
+
+    def substitute(self, replacements: Mapping[Operand, Operand]) -> None:
+        """Replaces every use of each key, following chains."""
+
+        def resolve(operand: Operand) -> Operand:
+            while operand in replacements:
+                operand = replacements[operand]
+            return operand
+
+        for block in self.blocks if replacements else ():
+            for phi in block.phis:
+                phi.incoming = {source: resolve(operand) for source, operand in phi.incoming.items()}
+            for instruction in block.instructions:
+                instruction.sources = [resolve(s) if s in replacements else s for s in instruction.sources]
+                if instruction.guard is not None:
+                    instruction.guard = resolve(instruction.guard)
+
+
+@dataclass
+class Module:
+    functions: dict[str, Function] = field(default_factory=dict)
+    variables: list[ModuleVariable] = field(default_factory=list)
+    shared: dict[str, Allocation] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)  # the text of the files that locations name
