@@ -1,0 +1,33 @@
+"""What each PTX instruction means, one family to a file."""
+
+from glassgpu.frontends.ptx.instructions import (
+    atomic,
+    bits,
+    compare,
+    control,
+    convert,
+    floating,
+    half,
+    integer,
+    memory,
+    move,
+    video,
+    warp,
+)
+from glassgpu.frontends.ptx.instructions.table import translate_statement
+
+__all__ = [
+    "atomic",
+    "bits",
+    "compare",
+    "control",
+    "convert",
+    "floating",
+    "half",
+    "integer",
+    "memory",
+    "move",
+    "translate_statement",
+    "video",
+    "warp",
+]

@@ -1,0 +1,209 @@
+"""PTX's tokens, and its operands and constant expressions."""
+
+import operator
+import re
+import struct
+from collections.abc import Callable
+from typing import Any
+
+from glassgpu.errors import CompileError
+from glassgpu.frontends.ptx.syntax import Address, Group, Name, Single, Term
+
+END = "the end of the file"
+_COMMENT = re.compile(r'("[^"\n]*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+_TOKEN = re.compile(
+    r"""[A-Za-z_$%][\w$]*(?:\.\w+(?:::\w+)*)*
+      | 0[xXfFdDbB]\w+ | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?U?
+      | \.\w+(?:::\w+)* | "[^"]*" | << | >> | [<>=!]= | && | \|\| | \S""",
+    re.VERBOSE | re.ASCII,
+)
+_NAME = re.compile(r"[A-Za-z_]|[$%].")
+_AFTER_OPERAND = frozenset(",;]})")
+
+
+def _divide(a: Any, b: Any) -> Any:
+    if isinstance(a, float) or isinstance(b, float):
+        return a / b
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+_LEVELS: list[dict[str, Callable[[Any, Any], Any]]] = [
+    {"||": lambda a, b: bool(a or b)},
+    {"&&": lambda a, b: bool(a and b)},
+    {"|": operator.or_},
+    {"^": operator.xor},
+    {"&": operator.and_},
+    {"==": operator.eq, "!=": operator.ne},
+    {"<": operator.lt, ">": operator.gt, "<=": operator.le, ">=": operator.ge},
+    {"<<": lambda a, b: a << min(b, 64), ">>": operator.rshift},
+    {"+": operator.add, "-": operator.sub},
+    {"*": operator.mul, "/": _divide, "%": lambda a, b: (a % 2**64) % (b % 2**64)},
+]
+_BINARY = {sign: (level, function) for level, signs in enumerate(_LEVELS) for sign, function in signs.items()}
+_UNARY: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "+": operator.pos, "!": operator.not_, "~": operator.inv}
+
+
+class Tokens:
+    def __init__(self, text: str, file: str, warp_size: int) -> None:
+        self.file, self.warp_size = file, warp_size
+        self.tokens: list[str] = []
+        self.lines: list[int] = []
+        self.position = 0
+        text = _COMMENT.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
+        for number, line in enumerate(text.split("\n"), 1):
+            found = _TOKEN.findall(line)
+            self.tokens += found
+            self.lines += [number] * len(found)
+        self.tokens += [END, END]
+        self.lines += (self.lines[-1:] or [1]) * 2
+
+    @property
+    def next(self) -> str:
+        return self.tokens[self.position]
+
+    @property
+    def line(self) -> int:
+        return self.lines[self.position]
+
+    def error(self, message: str) -> CompileError:
+        return CompileError(message, self.file, self.line)
+
+    def unexpected(self, wanted: str) -> CompileError:
+        return self.error(f"expected {wanted}, but found {END if self.next is END else repr(self.next)}")
+
+    def advance(self) -> str:
+        token = self.tokens[self.position]
+        if token is END:
+            raise self.error("the file ends too early")
+        self.position += 1
+        return token
+
+    def accept(self, token: str) -> bool:
+        found = self.tokens[self.position] == token
+        self.position += found
+        return found
+
+    def expect(self, token: str) -> None:
+        if not self.accept(token):
+            raise self.unexpected(repr(token))
+
+    def name(self) -> str:
+        if self.next is END or not _NAME.match(self.next):
+            raise self.unexpected("a name")
+        return self.advance()
+
+    def count(self) -> int:
+        """A whole number with no sign or operators."""
+        if self.next[0].isdigit() and isinstance(number := self._number(), int):
+            return number
+        raise self.unexpected("a whole number")
+
+    def operands(self, closer: str, lists: bool = False) -> list[Term]:
+        """Reads up to and including `closer`. With `lists`, parentheses hold a call's arguments."""
+        items: list[Term] = []
+        while not self.accept(closer):
+            if items and not self.accept(","):
+                raise self.unexpected(f"',' or '{closer}'")
+            items.append(Group("(", self.operands(")")) if lists and self.accept("(") else self.operand())
+        return items
+
+    def operand(self) -> Term:
+        if self.accept("{"):
+            return Group("{", self.operands("}"))
+        if self.accept("["):
+            inside = self.operands("]")
+            match inside:
+                case [Name(text, offset, False)]:
+                    return Address(text, offset)
+                case [int(offset)]:
+                    return Address(None, offset)
+            return Group("[", inside)
+        term = self._primary()
+        return term if self.tokens[self.position] in _AFTER_OPERAND else self._conditional(term)
+
+    def _conditional(self, first: Term) -> Term:
+        term = self._binary(first, 0)
+        if not self.accept("?"):
+            return term
+        if_true = self.operand()
+        self.expect(":")
+        if_false = self.operand()
+        return if_true if self._apply(bool, term) else if_false
+
+    def _binary(self, left: Term, lowest: int) -> Term:
+        while self.next in _BINARY and _BINARY[self.next][0] >= lowest:
+            sign = self.advance()
+            level, function = _BINARY[sign]
+            right = self._binary(self._primary(), level + 1)
+            if isinstance(left, Name) and isinstance(right, int) and sign in ("+", "-"):
+                left = left._replace(offset=function(left.offset, right))
+            elif isinstance(left, Name) and isinstance(right, Name) and sign == "|":
+                left = Group("|", [left, right])
+            else:
+                left = self._apply(function, left, right)
+        return left
+
+    def _apply(self, function: Callable[..., Any], *terms: Term) -> int | float:
+        if not all(isinstance(term, int | float) for term in terms):
+            raise self.error("this expression is not a constant")
+        try:
+            result = function(*terms)
+        except (ArithmeticError, TypeError, ValueError) as error:
+            raise self.error(f"bad constant expression: {error}") from None
+        return result if isinstance(result, float) else int(result)
+
+    def _primary(self) -> Term:
+        token = self.tokens[self.position]
+        if token is not END and _NAME.match(token):
+            self.position += 1
+            if token == "generic" and self.accept("("):
+                return self._wrapped_name()._replace(generic=True)
+            return self.warp_size if token == "WARP_SZ" else Name(token)
+        if token[0].isdigit() or (token[0] == "." and token[1:2].isdigit()):
+            number = self._number()
+            return self._masked(number) if isinstance(number, int) and self.accept("(") else number
+        if token in _UNARY:
+            self.position += 1
+            term = self._primary()
+            if isinstance(term, Name) and token in "!-":
+                return term._replace(negated=not term.negated)
+            if isinstance(term, Single) and token == "-":
+                return Single(term.bits ^ 1 << 31)
+            return self._apply(_UNARY[token], term)
+        if not self.accept("("):
+            raise self.unexpected("an operand")
+        term = self.operand()
+        self.expect(")")
+        return term
+
+    def _wrapped_name(self) -> Name:
+        match self.operands(")"):
+            case [Name() as name]:
+                return name
+        raise self.error("expected a variable's name in the parentheses")
+
+    def _masked(self, mask: int) -> Term:
+        byte = (mask.bit_length() - 1) // 8
+        if not mask or mask != 0xFF << 8 * byte:
+            raise self.error(f"{mask:#x} is not the mask of one byte")
+        return self._wrapped_name()._replace(byte=byte)
+
+    def _number(self) -> int | float | Single:
+        token = self.next.removesuffix("U")
+        prefix = token[:2].lower()
+        number: int | float | Single
+        try:
+            if prefix == "0f":
+                number = Single(*struct.unpack(">I", bytes.fromhex(token[2:])))
+            elif prefix == "0d":
+                (number,) = struct.unpack(">d", bytes.fromhex(token[2:]))
+            elif prefix in ("0x", "0b"):
+                number = int(token, 0)
+            else:
+                number = int(token, 8 if token[0] == "0" else 10) if token.isdigit() else float(token)
+        except (ValueError, struct.error):
+            raise self.error(f"'{token}' is not a number") from None
+        if isinstance(number, int) and number >> 64:
+            raise self.error(f"{token} does not fit in 64 bits")
+        self.position += 1
+        return number
