@@ -15,7 +15,7 @@ class SourceFiles:
 
     def __init__(self, folder: Path | None, known: Mapping[str, tuple[str, str]] | None = None) -> None:
         self.folder = folder or Path()
-        self.known = known or {}  # path -> the name to show and the text, for files that need not be on disk
+        self.known = dict(known or {})  # path -> the name to show and the text, for files not read from disk
 
     def name(self, path: str) -> str | None:
         """As errors and listings show it, or None for one of CUDA's own headers."""

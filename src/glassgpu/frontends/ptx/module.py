@@ -69,7 +69,7 @@ def _signature(kernel: Routine) -> Signature:
         parameters.append(Parameter(declaration.name, "value", offset, declaration.size, dtype if is_scalar else None))
     name, _ = split_function(demangle(kernel.name))
     bounds = kernel.directives
-    x, y, z, *_ = [*bounds.get("reqntid", ()), 1, 1, 1]
+    x, y, z, *_ = [*bounds.get("reqntid", []), 1, 1, 1]
     threads = bounds.get("reqntid") or bounds.get("maxntid")
     return Signature(
         name,

@@ -90,7 +90,8 @@ def _from_float(ir: Emitter, ptx: Statement, source: Type, target: Type) -> Oper
 
 def _to_integer(ir: Emitter, ptx: Statement, value: Operand, held: Type, target: Type, flush: str) -> Operand:
     ptx.take("sat")  # it always saturates
-    whole = ir.emit(f"cvt.{target.whole}.{held.name}{rounding_suffix(ptx.need(*_TO_WHOLE)[:2])}{flush}", value)
+    mode = rounding_suffix(ptx.need(*_TO_WHOLE)[:2])
+    whole: Operand = ir.emit(f"cvt.{target.whole}.{held.name}{mode}{flush}", value)
     if target.bits >= 32:
         return whole
     whole = clamp(ir, whole, TYPES[target.whole], target)

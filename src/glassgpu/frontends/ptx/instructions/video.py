@@ -1,4 +1,4 @@
-"""Video instructions: arithmetic on chosen bytes and halves of words. Scalar ones work in 64 bits, so cannot overflow."""
+"""Video instructions: arithmetic on chosen bytes and halves. Scalar ones work in 64 bits, so cannot overflow."""
 
 import re
 
@@ -66,10 +66,11 @@ def _scalar(ir: Emitter, ptx: Statement, t: Type) -> None:
     destination, start, bits = _one_part(ptx.expect(3, 4)[0])
     terms = ptx.expect(4 if second_function or bits < 32 else 3)
     a, b = _read_part(ir, terms[1], first), _read_part(ir, terms[2], t)
+    value: Operand
     if function in ("shl", "shr"):
-        count = ir.emit("lo", b)
+        count: Operand = ir.emit("lo", b)
         count = ir.emit("min.u32", count, 32) if ptx.need("clamp", "wrap") == "clamp" else ir.extend(count, False, 5)
-        value: Operand = ir.emit("shl.i64" if function == "shl" else "shr.s64", a, count)
+        value = ir.emit("shl.i64" if function == "shl" else "shr.s64", a, count)
     else:
         value = _apply(ir, function, a, b, _S64)
     if ptx.take("sat"):
@@ -77,8 +78,8 @@ def _scalar(ir: Emitter, ptx: Statement, t: Type) -> None:
         value = clamp(ir, value, TYPES["u64"] if is_unsigned_shift else _S64, Type(target.name, bits))
     if second_function:
         value = _apply(ir, second_function, value, ir.resize(ir.read(terms[3], B32), 64, target.signed), _S64)
-    value = ir.emit("lo", value)
-    ir.write(destination, ir.emit("bfi.i32", value, ir.read(terms[3], B32), start, bits) if bits < 32 else value, B32)
+    word = ir.emit("lo", value)
+    ir.write(destination, ir.emit("bfi.i32", word, ir.read(terms[3], B32), start, bits) if bits < 32 else word, B32)
 
 
 @handles("vmad", _WORDS)

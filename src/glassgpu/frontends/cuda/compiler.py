@@ -1,0 +1,146 @@
+"""Runs NVRTC until what is left of a source compiles, and turns its complaints into errors."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from glassgpu.errors import CompileError
+from glassgpu.frontends.cuda import host, nvrtc
+from glassgpu.frontends.cuda.text import start_of_line
+from glassgpu.frontends.ptx.lines import SourceFiles
+from glassgpu.frontends.source import Source
+
+_STAND_INS = Path(__file__).parent / "include"
+# The same for every chip: what a chip can run is judged by the instructions used.
+_OPTIONS = ("--gpu-architecture=compute_86", "--generate-line-info", "--disable-warnings", "--device-int128")
+_EXPRESSIONS_FILE = "__nv_name_map"
+_DIAGNOSTIC = re.compile(
+    r"^(?P<file>\S.*?)\((?P<line>\d+)\): (?:catastrophic )?error[^:\n]*: (?P<message>.*)(?P<detail>(?:\n[ \t].*)*)",
+    re.MULTILINE,
+)
+_REFUSED_EXPRESSION = re.compile(r"#pragma nv_mangled_name (.*)")
+_CALLER = re.compile(r"at line (\d+)(?: of \"?([^\n\"]+))?")
+_QUOTED_INDENT = 2
+_MOST_SHOWN = 5
+TYPE_PROBE = "__glassgpu_type_of"
+
+
+class Diagnostic(NamedTuple):
+    file: str
+    line: int
+    message: str
+    detail: str  # the source line, a caret, and any notes
+
+    @property
+    def column(self) -> int | None:
+        caret = re.search(r"^[ \t]*\^$", self.detail, re.MULTILINE)
+        return len(caret[0]) - 1 - _QUOTED_INDENT if caret else None
+
+    @property
+    def is_host_code(self) -> bool:
+        is_using = "has no member" in self.message and self.detail.split()[:1] == ["using"]
+        return "allowed in JIT mode" in self.message or is_using
+
+
+class Files(SourceFiles):
+    def __init__(self, source: Source) -> None:
+        shown = source.name, source.text
+        super().__init__(source.folder, {os.path.abspath(source.name): shown, source.name: shown})
+        self.system = [_STAND_INS, *nvrtc.include_folders()]
+
+    def name(self, path: str) -> str | None:
+        if path in self.known:
+            return self.known[path][0]
+        absolute = Path(os.path.abspath(path))
+        if any(absolute.is_relative_to(folder) for folder in self.system) or not absolute.is_file():
+            return None
+        folder = os.path.abspath(self.folder)
+        return str(absolute.relative_to(folder) if absolute.is_relative_to(folder) else absolute)
+
+
+class Compiler:
+    def __init__(self, source: Source) -> None:
+        self.source, self.files, self.host = source, Files(source), host.HostCode()
+        self.text = source.text
+        self.refused: set[str] = set()
+        self.headers = dict.fromkeys(host.HEADERS, "")
+        self.headers[TYPE_PROBE] = f"template <class T> __device__ char {TYPE_PROBE};"
+        folders = [os.path.abspath(source.folder)] if source.folder else []
+        self.options = [
+            *_OPTIONS,
+            f"--pre-include={TYPE_PROBE}",
+            *(f"--include-path={folder}" for folder in (*folders, *self.files.system)),
+            *(f"--define-macro={name}={value}" for name, value in source.defines.items()),
+        ]
+
+    def compile(self, expressions: Iterable[str]) -> nvrtc.Compilation:
+        """The expressions are guesses: those that do not compile are left out."""
+        wanted = list(expressions)
+        while True:
+            asked = [name for name in dict.fromkeys(wanted + self.host.launched) if name not in self.refused]
+            result = nvrtc.compile_program(self.source.name, self.text, self.headers, self.options, asked)
+            if result.ptx is not None:
+                return result
+            errors = [Diagnostic(m[1], int(m[2]), m[3], m[4]) for m in _DIAGNOSTIC.finditer(result.log)]
+            quoted = _REFUSED_EXPRESSION.findall(result.log)
+            bad = {name for name in asked if name in quoted}
+            errors = [error for error in errors if error.file != _EXPRESSIONS_FILE]
+            if self._remove_host_code([error for error in errors if error.is_host_code]):
+                continue
+            if errors or not bad:
+                raise self._error(errors, result.log)
+            self.refused |= bad
+
+    def _remove_host_code(self, errors: list[Diagnostic]) -> bool:
+        """Whether any could be removed."""
+        changed = False
+        for file in dict.fromkeys(error.file for error in errors):
+            name = self.files.name(file)
+            if name is None:
+                continue
+            is_main = name == self.source.name
+            before = self.text if is_main else self.headers.get(name) or self.files.text(file) or ""
+            found = [(error.line, error.column) for error in errors if error.file == file]
+            places = [start_of_line(before, line) + column for line, column in found if column is not None]
+            after = self.host.remove(before, places)
+            changed |= after != before
+            if is_main:
+                self.text = after
+            else:  # a header in memory hides the one on disk, but has no folder of its own to search
+                self.headers[name] = after
+                self.options.append(f"--include-path={Path(file).parent}")
+                self.files.known |= dict.fromkeys((name, os.path.abspath(name)), (name, self.files.text(file) or ""))
+        return changed
+
+    def _error(self, errors: list[Diagnostic], log: str) -> CompileError:
+        if not errors:
+            return CompileError(log.strip() or "NVRTC failed and did not say why", self.source.name)
+        first, *others = errors
+        lines = [self._explain(first)]
+        lines += [f"{self._shown(e.file)}:{e.line}: {self._explain(e)}" for e in others[: _MOST_SHOWN - 1]]
+        if len(errors) > _MOST_SHOWN:
+            lines.append(f"... and {len(errors) - _MOST_SHOWN} more errors")
+        if self.files.name(first.file) is None:  # inside a template of CUDA's: blame the line that used it
+            for line, file in _CALLER.findall(first.detail):
+                if name := self.files.name(file):
+                    return CompileError("\n".join(lines), name, int(line))
+        return CompileError("\n".join(lines), self._shown(first.file), first.line)
+
+    def _shown(self, file: str) -> str:
+        return self.files.name(file) or file.rpartition("/include/")[2]
+
+    def _explain(self, error: Diagnostic) -> str:
+        if error.is_host_code:
+            return f"this is host code. {host.ADVICE}{error.detail}"
+        text = error.message + error.detail
+        if names := self.host.names.intersection(re.findall(r'"(\w+)"', error.message)):
+            return f"{text}\n'{min(names)}' is host code. Mark it __device__ if a kernel is to use it."
+        if error.message.startswith('namespace "std" has no member'):
+            return f"{text}\nDevice code has cuda::std, from <cuda/std/...>, in its place. {host.ADVICE}"
+        if error.message.startswith("device-side kernel launch"):
+            return f"a kernel cannot launch another kernel here{error.detail}"
+        if error.message.startswith("cannot open source file"):
+            return f"{text}\nIf only host code needs it, put both under #ifndef __CUDACC_RTC__."
+        return text

@@ -1,0 +1,2 @@
+// NVRTC builds in assert.
+#pragma once

@@ -1,0 +1,2 @@
+// bool is part of C++.
+#pragma once
