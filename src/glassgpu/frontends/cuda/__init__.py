@@ -1,9 +1,11 @@
 """CUDA C++ to IR, by way of NVRTC and PTX."""
 
+import re
 from dataclasses import replace
 
+from glassgpu.errors import CompileError
 from glassgpu.frontends.cuda import declarations
-from glassgpu.frontends.cuda.compiler import Compiler
+from glassgpu.frontends.cuda.compiler import Compiler, Files
 from glassgpu.frontends.ptx.module import translate_module
 from glassgpu.frontends.source import Source
 from glassgpu.ir.program import Module
@@ -13,9 +15,26 @@ def translate(source: Source) -> Module:
     compiler = Compiler(source)
     compilation = compiler.compile(declarations.guess_probes(source.text))
     ptx = declarations.without_clutter(compilation.ptx or "")
-    module = translate_module(replace(source, name=f"{source.name}.ptx", text=ptx), compiler.files)
+    generated = replace(source, name=f"{source.name}.ptx", text=ptx)
+    try:
+        module = translate_module(generated, compiler.files)
+    except CompileError as error:
+        if error.file != generated.name:
+            raise
+        place = _origin(ptx, error.line or 0, compiler.files) or (source.name, None)
+        raise CompileError(error.message, *place) from None
     needed = declarations.needed_probes(module, ptx)
     if not compilation.lowered.keys() >= set(needed):
         compilation = compiler.compile(needed)
     declarations.describe(module, compilation.lowered)
     return module
+
+
+def _origin(ptx: str, line: int, files: Files) -> tuple[str, int] | None:
+    """The user's line for one of PTX that did not parse, as happens with inline assembly."""
+    names = {number: files.name(path) for number, path in re.findall(r'\.file\s+(\d+) "(.*)"', ptx)}
+    function = re.split(r"\.(?:entry|func)\b", "\n".join(ptx.split("\n")[:line]))[-1]
+    for number, source_line in reversed(re.findall(r"\.loc\s+(\d+) ([1-9]\d*)", function)):
+        if name := names.get(number):
+            return name, int(source_line)
+    return None

@@ -51,6 +51,9 @@ class FunctionTranslator:
                 ir.scope.define(declaration.name, Storage("param", declaration.name, parameter.size, parameter.offset))
         else:
             self._receive_arguments()
+        start = Block()
+        ir.jump(start)  # so that the first instruction always bears the line of the definition
+        ir.enter(start)
         self._walk(self.body)
         calls.leave(ir)
 
