@@ -57,6 +57,7 @@ class Parameter:
     bank: int = 0
     members: tuple[Member, ...] = ()
     aliases: tuple[str, ...] = ()  # other names that it answers to, such as its block's
+    initial: bytes = b""  # a uniform block's contents before any member is set; zeros if empty
 
 
 @dataclass(frozen=True)

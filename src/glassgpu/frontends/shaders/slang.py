@@ -1,0 +1,105 @@
+"""HLSL and Slang through the Slang compiler."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from glassgpu.errors import CompileError
+from glassgpu.frontends.shaders import compilers, worker
+from glassgpu.frontends.shaders.includes import shown_name, without_comments
+from glassgpu.frontends.source import Source
+from glassgpu.frontends.spirv import translate_binaries
+from glassgpu.frontends.spirv.binary import Binary
+from glassgpu.ir.interface import Parameter
+from glassgpu.ir.program import Location, Module
+
+SLANG, HLSL = 1, 2  # SlangSourceLanguage
+_OPTIONS = (
+    *("-target", "spirv", "-profile", "spirv_1_5", "-O0", "-g1", "-preserve-params", "-fvk-use-entrypoint-name"),
+    *("-fvk-use-dx-layout", "-matrix-layout-column-major", "-ignore-capabilities"),
+)
+_ERROR = re.compile(
+    r"^(?:fatal |internal )?error(?:\[\w+\])?: (.*)(?:\n *--> (.*):(\d+):\d+(?:(?:\n.*\|.*)*?\n *\| *\^+ *(.*))?)?",
+    re.MULTILINE,
+)
+_BINDING = re.compile(r"\bvk(::|_)binding\b|\blayout\s*\([^)]*\bbinding\b")
+_REGISTER = re.compile(r":\s*register\s*\(")
+
+
+class Compilation:
+    def __init__(self, source: Source, language: int) -> None:
+        self.source = source
+        folder = (source.folder or Path()).resolve()
+        path = str(folder / Path(source.name).name)
+        self.names = {path: source.name}  # Slang's name for each file, and ours
+        self.texts = {source.name: source.text}
+        defines = {name: str(value) for name, value in source.defines.items()}
+        options = [*_OPTIONS, "-I", str(folder)]
+        self.job = {"options": options, "defines": defines, "language": language, "path": path, "text": source.text}
+
+    def add_file(self, file: str) -> None:
+        with suppress(OSError):
+            if file not in self.names:
+                name = shown_name(Path(file).resolve(), self.source)
+                self.texts.setdefault(name, Path(file).read_text(encoding="utf-8", errors="replace"))
+                self.names[file] = name
+
+    def locate(self, file: str, line: int) -> Location | None:
+        """None in Slang's own library, whose lines are charged to their caller."""
+        self.add_file(file)
+        return Location(self.names[file], line) if file in self.names else None
+
+    def run(self, function: Callable[..., tuple[Any, str]], *arguments: Any) -> Any:
+        (answer, log), _ = compilers.call(self.source.name, function, self.job, *arguments)
+        if answer is not None:
+            return answer
+        errors = []
+        for title, file, line, detail in _ERROR.findall(log):
+            place = (self.locate(file, int(line)) if file else None) or (self.source.name,)
+            errors.append(CompileError(detail if title in detail else f"{title}: {detail}".rstrip(": "), *place))
+        first, *others = errors or [CompileError(log.strip() or "the compiler failed", self.source.name)]
+        raise CompileError("\n".join([first.message, *map(str, others)]), first.file, first.line)
+
+
+def _declaration(parameter: Parameter) -> str:
+    return re.split(r"[.\[]", parameter.name)[0]
+
+
+def _register_class(parameter: Parameter) -> str:
+    return "b" if parameter.kind == "uniform" else "u" if parameter.writable else "t"
+
+
+def _ordered(parameters: list[Parameter], declared: list[str], text: str) -> list[Parameter]:
+    """`parameters` come by binding, and Slang makes a register's number its binding, whatever its class."""
+    if _BINDING.search(text):
+        return parameters
+    named = [parameter for parameter in parameters if _declaration(parameter) in declared]
+    ordered = sorted(named, key=lambda parameter: declared.index(_declaration(parameter)))
+    if _REGISTER.search(text):
+        by_number = {letter: [p for p in named if _register_class(p) == letter] for letter in "btu"}
+        ordered = [by_number[_register_class(parameter)].pop(0) for parameter in ordered]
+    return ordered + [parameter for parameter in parameters if parameter not in named]
+
+
+def translate(source: Source, language: int) -> Module:
+    compilation = Compilation(source, language)
+    files, entry_points = compilation.run(worker.survey_slang)
+    for file in files:
+        compilation.add_file(file)
+    kernels = {name: is_raw for name, stage, is_raw in entry_points if stage == worker.COMPUTE_STAGE}
+    if not kernels:
+        message = "there is no compute entry point: mark one with [numthreads(x, y, z)]. Other stages are not supported"
+        raise CompileError(message, source.name)
+    # Each is compiled apart, so that it has no parameters of the others.
+    binaries = [compilation.run(worker.compile_slang, name, worker.COMPUTE_STAGE) for name in kernels]
+    module = translate_binaries([Binary(data, compilation.locate) for data in binaries], source)
+    module.sources = compilation.texts
+    text = without_comments("\n".join(compilation.texts.values()))
+    for function, is_raw in zip(module.functions.values(), kernels.values(), strict=True):
+        assert function.signature is not None
+        parameters = [replace(p, dtype=None) if is_raw.get(p.name) else p for p in function.signature.parameters]
+        function.signature = replace(function.signature, parameters=tuple(_ordered(parameters, list(is_raw), text)))
+    return module

@@ -1,0 +1,23 @@
+"""The validator and disassembler of SPIRV-Tools, which are linked into the bundled glslang."""
+
+import re
+import struct
+from collections.abc import Sequence
+
+from glassgpu.errors import CompileError
+from glassgpu.frontends.shaders import compilers, worker
+
+MAGIC = 0x07230203
+_HEADER = (MAGIC, 0x10500, 0, 1 << 22, 0)  # then the version, the generator, and the bound of the ids
+
+
+def validate(data: bytes, file: str) -> None:
+    is_valid, complaint = compilers.call(file, worker.validate, data)
+    if not is_valid:
+        raise CompileError("invalid SPIR-V: " + re.sub(r"^error: line \d+: ", "", complaint), file)
+
+
+def disassemble(opcode: int, words: Sequence[int]) -> str:
+    """One instruction as text, or nothing if it cannot be read apart from its module."""
+    module = (*_HEADER, len(words) + 1 << 16 | opcode, *words)
+    return compilers.call(None, worker.disassemble, struct.pack(f"<{len(module)}I", *module))[0]

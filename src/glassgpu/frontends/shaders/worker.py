@@ -1,0 +1,169 @@
+"""Calls the compilers that slangpy bundles. This is a script, which `compilers.py` runs as a process of its own.
+
+It imports only the standard library, so that it starts at once. Requests and answers are pickles on its pipes.
+"""
+
+import ctypes
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint, c_void_p
+from functools import cache
+from typing import Any
+
+GLSLANG, SLANG = "slang-glslang", "slang-compiler"
+COMPUTE_STAGE = 6
+_LINE_NUMBERS = 1  # a level of debug information
+_NO_CODE_GENERATION = 1 << 4
+_SHAPE_MASK, _BYTE_ADDRESS_BUFFER = 0x0F, 7
+_BLOB_RELEASE, _BLOB_POINTER, _BLOB_SIZE = 2, 3, 4  # places in ISlangBlob's table of methods
+_Sink = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, c_void_p)
+
+
+@cache
+def _library(name: str) -> ctypes.CDLL:
+    folder = sys.argv[1]
+    files = [file for file in os.listdir(folder) if name in file]
+    return ctypes.CDLL(os.path.join(folder, files[0] if files else name))
+
+
+def _call(name: str, result: Any, *arguments: Any, library: str = SLANG) -> Any:
+    """Pointers travel as `c_void_p`, and text as `str`."""
+    function = ctypes.CFUNCTYPE(result)((name, _library(library)))
+    answer = function(*(a.encode(errors="replace") if isinstance(a, str) else a for a in arguments))
+    if result is c_char_p:
+        return (answer or b"").decode(errors="replace")
+    return c_void_p(answer) if result is c_void_p else answer
+
+
+def validate(data: bytes) -> bool:
+    """Prints its complaint."""
+    return _call("glslang_validateSPIRV", c_bool, data, len(data) // 4, library=GLSLANG)
+
+
+def disassemble(data: bytes) -> str:
+    text = c_char_p()
+    _call("glslang_disassembleSPIRVWithResult", c_bool, data, len(data) // 4, ctypes.byref(text), library=GLSLANG)
+    return (text.value or b"").decode(errors="replace")
+
+
+class _GlslangRequest(ctypes.Structure):
+    _fields_ = (
+        ("size", c_size_t),
+        ("path", c_char_p),
+        ("begin", c_void_p),
+        ("end", c_void_p),
+        ("diagnostics", _Sink),
+        ("diagnostics_context", c_void_p),
+        ("output", _Sink),
+        ("output_context", c_void_p),
+        ("stage", c_int),
+        ("action", c_uint),
+        ("optimization", c_uint),
+        ("debug", c_uint),
+        ("target", c_char_p),
+        ("spirv_version", c_int * 3),
+        ("entry_point", c_char_p),
+    )
+
+
+def compile_glsl(path: str, text: bytes, stage: int) -> tuple[bytes, str]:
+    """The binary, or nothing, and the log. Nothing is optimised, so unused buffers and all lines remain."""
+    buffer = ctypes.create_string_buffer(text, len(text))
+    output, log = bytearray(), bytearray()
+    request = _GlslangRequest(
+        size=ctypes.sizeof(_GlslangRequest),
+        path=path.encode(),
+        begin=ctypes.addressof(buffer),
+        end=ctypes.addressof(buffer) + len(text),
+        diagnostics=_Sink(lambda start, size, _: log.extend(ctypes.string_at(start, size))),
+        output=_Sink(lambda start, size, _: output.extend(ctypes.string_at(start, size))),
+        stage=stage,
+        debug=_LINE_NUMBERS,
+        spirv_version=(1, 5, 0),
+    )
+    failed = _call("glslang_compile_1_2", c_int, ctypes.byref(request), library=GLSLANG)
+    return b"" if failed else bytes(output), log.decode(errors="replace")
+
+
+@cache
+def _slang() -> c_void_p:
+    """Making the compiler takes most of a second."""
+    return _call("spCreateSession", c_void_p, None)
+
+
+def _run_slang(job: dict[str, Any], prepare: Callable[..., Any], collect: Callable[[c_void_p], Any]) -> tuple[Any, str]:
+    """What `collect` makes of a compiled request, or None if it fails, and the log."""
+    request = _call("spCreateCompileRequest", c_void_p, _slang())
+    options = (c_char_p * len(job["options"]))(*map(os.fsencode, job["options"]))
+    _call("spProcessCommandLineArguments", c_int, request, options, len(options))
+    for name, value in job["defines"].items():
+        _call("spAddPreprocessorDefine", None, request, name, value)
+    unit = _call("spAddTranslationUnit", c_int, request, job["language"], None)
+    _call("spAddTranslationUnitSourceString", None, request, unit, job["path"], job["text"])
+    prepare(request, unit)
+    answer = collect(request) if _call("spCompile", c_int, request) >= 0 else None
+    log = _call("spGetDiagnosticOutput", c_char_p, request)
+    _call("spDestroyCompileRequest", None, request)
+    return answer, log
+
+
+def _parameters(owner: c_void_p, count: str, item: str) -> Iterator[tuple[str, bool]]:
+    for place in range(_call(count, c_uint, owner)):
+        variable = _call("spReflectionVariableLayout_GetVariable", c_void_p, _call(item, c_void_p, owner, place))
+        type_ = _call("spReflectionVariable_GetType", c_void_p, variable)
+        is_raw = _call("spReflectionType_GetResourceShape", c_uint, type_) & _SHAPE_MASK == _BYTE_ADDRESS_BUFFER
+        yield _call("spReflectionVariable_GetName", c_char_p, variable), is_raw
+
+
+def _survey(request: c_void_p) -> tuple[list[str], list[tuple[str, int, dict[str, bool]]]]:
+    count = _call("spGetDependencyFileCount", c_int, request)
+    files = [_call("spGetDependencyFilePath", c_char_p, request, place) for place in range(count)]
+    program, entry_points = _call("spGetReflection", c_void_p, request), []
+    common = dict(_parameters(program, "spReflection_GetParameterCount", "spReflection_GetParameterByIndex"))
+    for place in range(_call("spReflection_getEntryPointCount", c_size_t, program)):
+        entry = _call("spReflection_getEntryPointByIndex", c_void_p, program, c_size_t(place))
+        own = _parameters(
+            entry, "spReflectionEntryPoint_getParameterCount", "spReflectionEntryPoint_getParameterByIndex"
+        )
+        name = _call("spReflectionEntryPoint_getName", c_char_p, entry)
+        entry_points.append((name, _call("spReflectionEntryPoint_getStage", c_int, entry), common | dict(own)))
+    return files, entry_points
+
+
+def survey_slang(job: dict[str, Any]) -> tuple[Any, str]:
+    """The files read, and each entry point's name, stage and parameters. A ByteAddressBuffer's name maps to True."""
+    return _run_slang(job, lambda request, _: _call("spSetCompileFlags", None, request, _NO_CODE_GENERATION), _survey)
+
+
+def _target_code(request: c_void_p) -> bytes | None:
+    blob = c_void_p()
+    _call("spGetTargetCodeBlob", c_int, request, 0, ctypes.byref(blob))
+    if not blob:
+        return None
+    methods = ctypes.cast(blob, ctypes.POINTER(ctypes.POINTER(c_void_p)))[0]
+    start, size = (ctypes.CFUNCTYPE(c_size_t, c_void_p)(methods[m])(blob) for m in (_BLOB_POINTER, _BLOB_SIZE))
+    data = ctypes.string_at(start, size)
+    ctypes.CFUNCTYPE(c_uint, c_void_p)(methods[_BLOB_RELEASE])(blob)
+    return data
+
+
+def compile_slang(job: dict[str, Any], name: str, stage: int) -> tuple[bytes | None, str]:
+    return _run_slang(job, lambda *request: _call("spAddEntryPoint", c_int, *request, name, stage), _target_code)
+
+
+def _serve() -> None:
+    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
+    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the libraries print to both
+    while True:
+        try:
+            name, arguments = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
+        pickle.dump(globals()[name](*arguments), answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    _serve()

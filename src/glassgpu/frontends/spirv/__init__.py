@@ -1,0 +1,63 @@
+"""SPIR-V to IR."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from glassgpu.errors import CompileError, suggestion
+from glassgpu.frontends.shaders.spirv_tools import MAGIC, validate
+from glassgpu.frontends.source import Source
+from glassgpu.frontends.spirv import arithmetic, atomics, composites, extended, memory, subgroups
+from glassgpu.frontends.spirv.binary import HEADER_WORDS, Binary
+from glassgpu.frontends.spirv.declarations import Declarations, specialization_keys
+from glassgpu.frontends.spirv.kernel import Kernel
+from glassgpu.frontends.spirv.names import Stage
+from glassgpu.frontends.spirv.refusal import Refusal, Unsupported, spelling
+from glassgpu.ir.program import Module
+
+# Importing a group of instructions enters it in the table of handlers.
+__all__ = ["arithmetic", "atomics", "composites", "extended", "memory", "subgroups", "translate", "translate_binaries"]
+
+
+def translate(source: Source) -> Module:
+    data = source.binary
+    if data[:4] not in (MAGIC.to_bytes(4, "little"), MAGIC.to_bytes(4, "big")):
+        raise CompileError("this is not a SPIR-V binary: it does not start with the magic number", source.name)
+    if len(data) % 4 or len(data) < 4 * HEADER_WORDS:
+        raise CompileError(f"the SPIR-V binary is cut off after {len(data)} bytes", source.name)
+    if data[:4] == MAGIC.to_bytes(4, "big"):
+        data = np.frombuffer(data, np.uint32).byteswap().tobytes()
+    validate(data, source.name)
+    return translate_binaries([Binary(data)], source)
+
+
+def translate_binaries(binaries: Sequence[Binary], source: Source) -> Module:
+    """One module with a kernel for each compute entry point."""
+    known = [key for binary in binaries for key in specialization_keys(binary)]
+    for key in source.specialization:
+        if key not in known:
+            hint = suggestion(str(key), dict.fromkeys(map(repr if str(key).isdigit() else str, known)))
+            raise CompileError(f"unknown specialization constant {key!r}. {hint}", source.name)
+    module = Module()
+    for binary in binaries:
+        declarations = Declarations(binary, source.specialization, source.wave_width)
+        try:
+            _add_kernels(module, declarations)
+        except (Refusal, RecursionError) as error:
+            message = error.explain(binary) if isinstance(error, Unsupported) else str(error)
+            message = "calls, types or constants nest too deeply" if isinstance(error, RecursionError) else message
+            raise CompileError(message, *(declarations.code.location or (source.name,))) from None
+        module.sources.update(binary.sources)
+    return module
+
+
+def _add_kernels(module: Module, declarations: Declarations) -> None:
+    entry_points = declarations.binary.entry_points
+    computing = [entry_point for entry_point in entry_points if entry_point.words[0] == Stage.GLCompute]
+    if not entry_points:
+        raise Refusal("there is no entry point")
+    if not computing:
+        raise Unsupported(f"the {spelling(entry_points[0])[1]} stage")
+    for entry_point in computing:
+        function = Kernel(declarations, entry_point, module).translate()
+        module.functions[function.name] = function

@@ -1,0 +1,211 @@
+"""Translates one entry point, with every function that it calls inlined."""
+
+from collections import defaultdict
+
+from glassgpu.frontends.spirv.binary import Binary, Statement, string
+from glassgpu.frontends.spirv.builtins import Size
+from glassgpu.frontends.spirv.declarations import Declarations
+from glassgpu.frontends.spirv.loops import LoopConstruct, keep_exits_inside
+from glassgpu.frontends.spirv.names import BuiltIn, Decoration, Mode, Op
+from glassgpu.frontends.spirv.numbers import Number, Numbers
+from glassgpu.frontends.spirv.refusal import Refusal, Unsupported, spelling
+from glassgpu.frontends.spirv.resources import Resources
+from glassgpu.frontends.spirv.scope import Scope
+from glassgpu.frontends.spirv.types import leaves
+from glassgpu.frontends.spirv.variables import Variables
+from glassgpu.ir.interface import Signature
+from glassgpu.ir.program import Block, Function, Module
+
+_MOST_STATEMENTS = 500_000  # inlining can multiply a small module beyond all patience
+
+
+def _ids_used(binary: Binary, entry: int) -> set[int]:
+    """Every id that the entry point and its callees mention. A literal may add a few more, which does no harm."""
+    used: set[int] = set()
+    routines = [entry]
+    for routine in routines:
+        for statement in (statement for block in binary.routines[routine].blocks.values() for statement in block):
+            used.update(statement.operands)
+            if statement.opcode == Op.FunctionCall and statement.operands[0] not in routines:
+                routines.append(statement.operands[0])
+    return used
+
+
+def _workgroup_size(declarations: Declarations, entry: int) -> Size:
+    binary, sizes = declarations.binary, []
+    for statement in binary.modes[entry]:
+        _, mode, *operands = statement.words
+        if mode == Mode.LocalSize:
+            sizes = operands
+        elif mode == Mode.LocalSizeId:
+            sizes = [declarations.size(id_, "the workgroup size") for id_ in operands]
+        elif mode not in set(Mode):
+            raise Unsupported(f"execution mode {spelling(statement)[2]}")
+    for id_, decorations in list(binary.decorations.items()):
+        if decorations.get(Decoration.BuiltIn) == (BuiltIn.WorkgroupSize,) and id_ not in declarations.variables:
+            sizes = [number.known or 0 for number in declarations.constant(id_)]
+    if len(sizes) != 3 or not all(sizes):
+        raise Refusal(f"the workgroup size is {tuple(sizes) or 'missing'}, but needs three positive numbers")
+    return sizes[0], sizes[1], sizes[2]
+
+
+class Kernel:
+    def __init__(self, declarations: Declarations, entry_point: Statement, module: Module) -> None:
+        self.declarations, self.code = declarations, declarations.code
+        self.code.location = None
+        self.entry = entry_point.words[1]
+        self.used = _ids_used(declarations.binary, self.entry)
+        block = _workgroup_size(declarations, self.entry)
+        resources = Resources(declarations, self.used)
+        self.signature = Signature(string(entry_point.words[2:]), tuple(resources.parameters), block=block)
+        self.variables = Variables(declarations, resources, module, block)
+        self.never_fuses = any(s.words[1] == Mode.FPFastMathDefault for s in declarations.binary.modes[self.entry])
+        self.loops: list[LoopConstruct] = []
+        self.statements = 0
+
+    def translate(self) -> Function:
+        """Goes round again if the first try finds variables that cannot stay in registers."""
+        while True:
+            self.code.function = function = Function(self.signature.name, signature=self.signature)
+            self.loops, self.statements, self.code.location = [], 0, None
+            self.code.enter(Block())
+            self.variables.start(self.used)
+            Call(self, (self.entry,)).inline()
+            if self.variables.is_settled:
+                keep_exits_inside(function, self.loops)
+                return function
+
+
+class Call(Scope):
+    """One inlined copy of a function. `stack` ends in that function."""
+
+    def __init__(self, kernel: Kernel, stack: tuple[int, ...]) -> None:
+        super().__init__(kernel.declarations)
+        self.kernel, self.stack, self.variables = kernel, stack, kernel.variables
+        self.routine = self.binary.routines[stack[-1]]
+        self.types = self.routine.types
+        self.blocks: dict[int, Block] = defaultdict(Block)
+        self.after = Block()
+        self.returned: Numbers = []
+        self.incoming: dict[int, Numbers] = {}  # for each phi, the variables that its predecessors set
+
+    def inline(self) -> None:
+        if not self.routine.blocks:
+            raise Refusal(f"function '{self.binary.names[self.stack[-1]]}' has no body")
+        entry = next(iter(self.routine.blocks))
+        for label in self._reachable(entry):
+            if label != entry:
+                self.code.enter(self.blocks[label])
+            for statement in self.routine.blocks[label]:
+                self._translate(label, statement)
+
+    def _reachable(self, entry: int) -> list[int]:
+        found, waiting = {entry}, [entry]
+        while waiting:
+            new = set(self._targets(self.routine.blocks[waiting.pop()][-1])) - found
+            found |= new
+            waiting += new
+        return [label for label in self.routine.blocks if label in found]
+
+    def _targets(self, terminator: Statement) -> list[int]:
+        match terminator.opcode:
+            case Op.Branch:
+                return list(terminator.operands)
+            case Op.BranchConditional:
+                return list(terminator.operands[1:3])
+            case Op.Switch:
+                return [terminator.operands[1], *(label for _, label in self._cases(terminator))]
+        return []
+
+    def _cases(self, switch: Statement) -> list[tuple[int, int]]:
+        selector, _, *words = switch.operands
+        if self._is_long(selector):
+            return [(words[at] | words[at + 1] << 32, words[at + 2]) for at in range(0, len(words), 3)]
+        return list(zip(words[::2], words[1::2], strict=True))
+
+    def _is_long(self, id_: int) -> bool:
+        if id_ not in self.types and id_ not in self.binary.declarations:
+            raise Unsupported("a switch on the result of an unknown instruction")
+        return self.type_of(id_).size == 8
+
+    def _translate(self, label: int, statement: Statement) -> None:
+        self.code.location = statement.location or self.code.location
+        decorations = self.binary.decorations.get(statement.result, {})
+        restricted = Decoration.NoContraction in decorations or Decoration.FPFastMathMode in decorations
+        self.code.precise = restricted or self.kernel.never_fuses
+        self.kernel.statements += 1
+        if self.kernel.statements > _MOST_STATEMENTS:
+            raise Refusal(f"the shader has more than {_MOST_STATEMENTS} instructions once its functions are inlined")
+        match statement.opcode:
+            case Op.Nop | Op.SelectionMerge | Op.AssumeTrueKHR:
+                pass
+            case Op.LoopMerge:
+                ends = (self.blocks[statement.operands[0]], self.after)
+                self.kernel.loops.append(LoopConstruct(self.blocks[label], ends))
+            case Op.Phi:
+                self.define(statement, [variable.copy() for variable in self._phi_variables(statement)])
+            case Op.Branch | Op.BranchConditional | Op.Switch:
+                self._branch(label, statement)
+            case Op.FunctionCall:
+                self._call(statement)
+            case Op.Return | Op.ReturnValue | Op.Unreachable:
+                self._return(statement)
+            case _:
+                self.run(statement)
+
+    def _variables_for(self, statement: Statement) -> Numbers:
+        return [self.code.variable(scalar) for _, scalar in leaves(self.result_type(statement))]
+
+    def _phi_variables(self, phi: Statement) -> Numbers:
+        if phi.result not in self.incoming:
+            self.incoming[phi.result] = self._variables_for(phi)
+        return self.incoming[phi.result]
+
+    def _assign(self, variables: Numbers, id_: int) -> None:
+        for variable, number in zip(variables, self.numbers(id_), strict=True):
+            variable.assign(number)
+
+    def _branch(self, label: int, terminator: Statement) -> None:
+        targets = self._targets(terminator)
+        for target in dict.fromkeys(targets):
+            for phi in (statement for statement in self.routine.blocks[target] if statement.opcode == Op.Phi):
+                self._assign(self._phi_variables(phi), phi.operands[2 * phi.operands[1::2].index(label)])
+        if terminator.opcode == Op.BranchConditional:
+            self.code.branch(self.number(terminator.operands[0]).operand, *(self.blocks[t] for t in targets))
+            return
+        if terminator.opcode == Op.Switch:
+            self._test_cases(self.number(terminator.operands[0]).unsigned, self._cases(terminator))
+        self.code.jump(self.blocks[targets[0]])
+
+    def _test_cases(self, selector: Number, cases: list[tuple[int, int]]) -> None:
+        values = defaultdict(list)
+        for value, label in cases:
+            values[label].append(value)
+        for label, (first, *others) in values.items():
+            chosen, following = selector.equals(first), Block()
+            for other in others:
+                chosen |= selector.equals(other)
+            self.code.branch(chosen.operand, self.blocks[label], following)
+            self.code.enter(following)
+
+    def _call(self, statement: Statement) -> None:
+        callee, *arguments = statement.operands
+        if callee in self.stack:
+            raise Unsupported(f"recursion, here of '{self.binary.names[callee] or callee}',")
+        call = Call(self.kernel, (*self.stack, callee))
+        for parameter, argument in zip(call.routine.parameters, arguments, strict=True):
+            call.results[parameter] = self.lookup(argument)
+        call.returned = self._variables_for(statement)
+        location = self.code.location
+        call.inline()
+        self.code.enter(call.after)
+        self.code.location = location
+        self.define(statement, [variable.copy() for variable in call.returned])
+
+    def _return(self, statement: Statement) -> None:
+        for value in statement.operands:
+            self._assign(self.returned, value)
+        if len(self.stack) == 1:
+            self.code.exit()
+        else:
+            self.code.jump(self.after)

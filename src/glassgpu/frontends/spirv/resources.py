@@ -1,0 +1,155 @@
+"""Turns a module's buffers, uniform blocks and push constants into the parameters of a kernel."""
+
+import itertools
+from collections import Counter
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+
+from glassgpu.frontends.spirv.binary import Statement
+from glassgpu.frontends.spirv.declarations import Declarations
+from glassgpu.frontends.spirv.members import element_dtype, members
+from glassgpu.frontends.spirv.names import Decoration, Language, Op, Storage
+from glassgpu.frontends.spirv.refusal import Refusal, Unsupported
+from glassgpu.frontends.spirv.types import Array, Struct, innermost, leaves
+from glassgpu.ir import interface
+from glassgpu.ir.interface import Parameter
+from glassgpu.ir.link import align
+
+SLOT_BYTES = 16  # a buffer's address and length
+LOOSE_UNIFORMS = "uniforms"  # the parameter that gathers them
+# OpenGL's loose uniforms arrive in blocks with this prefix, and their initialisers in variables with that one.
+LOOSE_PREFIX, INITIAL_PREFIX = "glassgpu_loose_", "glassgpu_initial_"
+_HLSL_GLOBALS = ("globalParams", "$Globals")  # as Slang and DXC name the block of loose uniforms
+_ENTRY_PARAMETERS = "entryPointParams."
+_MOST_BUFFERS = 1024
+
+
+class Rank(IntEnum):
+    BOUND = auto()
+    LOOSE = auto()
+    PUSHED = auto()
+
+
+@dataclass
+class Resource:
+    """A variable that is a block or an array of blocks."""
+
+    id: int
+    name: str
+    block: Struct
+    arrays: list[Array]
+    is_buffer: bool
+    decorations: set[int]  # of the variable, and those that all members share
+    order: tuple[int | str, ...]  # resources that agree in this are views of one parameter
+    first: int = 0  # its first slot's offset in the launch bank, or its first bank
+    offset: int = 0  # within the bank
+
+    @property
+    def subscripts(self) -> list[str]:
+        indices = itertools.product(*(range(array.length) for array in self.arrays))
+        return ["".join(f"[{index}]" for index in element) for element in indices]
+
+
+class Resources:
+    def __init__(self, declarations: Declarations, used: set[int]) -> None:
+        self.declarations, self.binary = declarations, declarations.binary
+        self.parameters: list[Parameter] = []
+        self.by_id: dict[int, Resource] = {}
+        self._slot, self._bank = interface.FIRST_PARAMETER, interface.FIRST_UNIFORM_BANK
+        for id_, variable in declarations.variables.items():
+            storage = variable.operands[0]
+            belongs = len(self.binary.entry_points) == 1 or id_ in used
+            if storage in (Storage.Uniform, Storage.StorageBuffer) or (storage == Storage.PushConstant and belongs):
+                self.by_id[id_] = self._describe(variable)
+        ordered = sorted(self.by_id.values(), key=lambda resource: resource.order)
+        for _, group in itertools.groupby(ordered, key=lambda resource: resource.order):
+            views = sorted(group, key=lambda resource: resource.id not in used)
+            (self._add_buffer if views[0].is_buffer else self._add_uniform)(views)
+        claims = Counter(name for parameter in self.parameters for name in (parameter.name, *parameter.aliases))
+        self.parameters = [replace(p, aliases=tuple(a for a in p.aliases if claims[a] == 1)) for p in self.parameters]
+
+    def _describe(self, variable: Statement) -> Resource:
+        id_, storage = variable.result, variable.operands[0]
+        decorations = self.binary.decorations[id_]
+        (group,), (binding,) = (decorations.get(d, (0,)) for d in (Decoration.DescriptorSet, Decoration.Binding))
+        block, arrays = innermost(self.declarations.target(variable))
+        if not isinstance(block, Struct):
+            raise Unsupported("a buffer or uniform that is not a block")
+        name = self.binary.names[id_].removeprefix(_ENTRY_PARAMETERS) or block.name
+        name = name or ("constants" if storage == Storage.PushConstant else f"set{group}_binding{binding}")
+        if any(not 0 < array.length <= _MOST_BUFFERS for array in arrays):
+            raise Refusal(f"'{name}' is an array of blocks, so it needs a fixed length of at most {_MOST_BUFFERS}")
+        is_buffer = storage == Storage.StorageBuffer or Decoration.BufferBlock in block.decorations
+        # Slang gives registers t0 and u0 one binding, so there the name decides what is one buffer.
+        is_distinct = self.binary.language == Language.Slang or Decoration.Binding not in decorations
+        order: tuple[int | str, ...] = (Rank.BOUND, group, binding, is_buffer, name if is_distinct else "")
+        if storage == Storage.PushConstant:
+            order = (Rank.PUSHED, id_)
+        elif name.startswith(LOOSE_PREFIX) or (name in _HLSL_GLOBALS and not is_buffer):
+            name, order = LOOSE_UNIFORMS, (Rank.LOOSE,)
+        shared = set.intersection(*(set(field.decorations) for field in block.fields)) if block.fields else set()
+        return Resource(id_, name, block, arrays, is_buffer, {*decorations, *shared}, order)
+
+    def _names(self, views: list[Resource]) -> list[str]:
+        names = [view.name for view in views]
+        if self.binary.language != Language.Slang and views[0].order[0] != Rank.LOOSE:  # its block names are made up
+            names += [view.block.name for view in views]
+            names += [view.block.fields[0].name for view in views if view.is_buffer and len(view.block.fields) == 1]
+        return [name for name in dict.fromkeys(names) if name]
+
+    def _add(self, views: list[Resource], first: Parameter) -> int:
+        """Adds a parameter for each block of the array, and returns how many there are."""
+        names = self._names(views)
+        subscripts = max((view.subscripts for view in views), key=len)
+        for place, subscript in enumerate(subscripts):
+            name, *aliases = (name + subscript for name in names)
+            parameter = replace(first, name=name, aliases=tuple(aliases))
+            if first.kind == "buffer":
+                self.parameters.append(replace(parameter, offset=first.offset + place * SLOT_BYTES))
+            else:
+                self.parameters.append(replace(parameter, bank=first.bank + place))
+        return len(subscripts)
+
+    def _add_buffer(self, views: list[Resource]) -> None:
+        for view in views:
+            view.first = self._slot
+        dtypes = {element_dtype(view.block) for view in views}
+        size = max(view.block.size for view in views)
+        writable = any(Decoration.NonWritable not in view.decorations for view in views)
+        first = Parameter("", "buffer", self._slot, size, dtypes.pop() if len(dtypes) == 1 else None, writable)
+        self._slot += SLOT_BYTES * self._add(views, first)
+        if self._slot > interface.FIRST_PARAMETER + SLOT_BYTES * _MOST_BUFFERS:
+            raise Refusal(f"the shader has more than {_MOST_BUFFERS} buffers")
+
+    def _add_uniform(self, views: list[Resource]) -> None:
+        size, is_loose = 0, views[0].order[0] == Rank.LOOSE
+        if is_loose:
+            views.sort(key=lambda view: self.binary.decorations[view.id].get(Decoration.Binding, ()))
+        for view in views:
+            view.first, view.offset = self._bank, align(size, view.block.alignment) if is_loose else 0
+            size = max(size, view.offset + view.block.size)
+        if size > interface.BANK_BYTES:
+            raise Refusal(f"uniform block '{views[0].name}' has {size} bytes; the limit is {interface.BANK_BYTES}")
+        transposed = self.binary.language in (Language.HLSL, Language.Slang)
+        found = {m.name: m for view in views for m in members(view.block, transposed, offset=view.offset)}
+        first = Parameter("", "uniform", size=size, writable=False, bank=self._bank, members=tuple(found.values()))
+        self._bank += self._add(views, replace(first, initial=self._initial(views, size) if is_loose else b""))
+        if self._bank > interface.BANKS:
+            raise Refusal(f"the shader has more than {interface.BANKS - interface.FIRST_UNIFORM_BANK} uniform blocks")
+
+    def _initial(self, views: list[Resource], size: int) -> bytes:
+        """The loose uniforms' initial values, which glslang has made into stores at the start of `main`."""
+        blocks = (block for routine in self.binary.routines.values() for block in routine.blocks.values())
+        stored = {self.binary.names[s.words[0]]: s.words[1] for block in blocks for s in block if s.opcode == Op.Store}
+        data, any_set = bytearray(size), False
+        for view in views:
+            field = view.block.fields[0] if view.block.fields else None
+            if field is None or (value := stored.get(INITIAL_PREFIX + field.name)) is None:
+                continue
+            if value not in self.binary.declarations:
+                raise Refusal(f"the initialiser of uniform '{field.name}' is not a constant")
+            for (offset, scalar), number in zip(leaves(field.type), self.declarations.constant(value), strict=True):
+                start = view.offset + field.offset + offset
+                data[start : start + scalar.size] = (number.known or 0).to_bytes(scalar.size, "little")
+            any_set = True
+        return bytes(data) if any_set else b""
