@@ -1,0 +1,230 @@
+"""What a chip's TOML file holds. Times are in shader clocks unless their name says otherwise."""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Literal, NamedTuple
+
+
+class Range(NamedTuple):
+    least: float
+    most: float
+    power_of_two: bool = False
+
+
+Latency = Annotated[int, Range(1, 100_000)]
+Interval = Annotated[int, Range(1, 1024)]
+Depth = Annotated[int, Range(1, 4096)]
+Capacity = Annotated[int, Range(0, 1 << 28)]
+Nanoseconds = Annotated[float, Range(0, 100_000)]
+UnitName = Literal["", "fp32", "integer", "multiply", "fp64", "convert", "special", "branch"]
+
+
+@dataclass(frozen=True)
+class Core:
+    wave_width: Annotated[int, Range(1, 64)]
+    wave_slots: Annotated[int, Range(1, 256)]
+    block_slots: Annotated[int, Range(1, 256)]
+    registers: Annotated[int, Range(16, 1 << 20)]  # of 32 bits, split evenly among `register_partitions`
+    register_partitions: Annotated[int, Range(1, 8)]
+    register_unit: Annotated[int, Range(1, 4096)]  # a wave's share is rounded up to this
+    schedulers: Annotated[int, Range(1, 8)]
+    issue_interval: Annotated[int, Range(1, 8)]
+    dispatch_width: Annotated[int, Range(1, 4)]  # instructions of one wave that may issue together
+    policy: Literal["round_robin", "greedy_then_oldest", "greedy_then_youngest", "two_level"]
+    active_waves: Annotated[int, Range(1, 62)]  # of each scheduler, under the two-level policy
+    hazards: Literal["scoreboard", "control_codes"]
+    divergence: Literal["mask_stack", "per_thread"]
+    instruction_bytes: Annotated[int, Range(4, 32)]
+
+
+@dataclass(frozen=True)
+class Unit:
+    count: Annotated[int, Range(1, 8)]  # pipelines in a core, divided among its schedulers
+    lanes: Annotated[float, Range(1 / 16, 64)]  # results of each pipeline, each clock
+    latency: Annotated[int, Range(1, 1000)]
+    shares: UnitName = ""  # has no pipelines of its own, and occupies this unit's
+    overflow: UnitName = ""  # may also use this unit's pipelines
+
+
+@dataclass(frozen=True)
+class LoadStore:
+    lanes: Annotated[int, Range(1, 64)]
+    queue: Annotated[int, Range(1, 256)]  # instructions
+
+
+@dataclass(frozen=True)
+class Units:
+    fp32: Unit
+    integer: Unit
+    multiply: Unit  # of integers
+    fp64: Unit
+    convert: Unit
+    special: Unit
+    branch: Unit
+    load_store: LoadStore
+
+    def pipelined(self) -> dict[str, Unit]:
+        return {f.name: unit for f in fields(self) if isinstance(unit := getattr(self, f.name), Unit)}
+
+
+@dataclass(frozen=True)
+class Shared:
+    bytes: Annotated[int, Range(0, 1 << 22)]
+    unit: Annotated[int, Range(1, 4096)]  # a block's share is rounded up to this
+    reserved: Annotated[int, Range(0, 4096)]  # bytes that the driver adds to each block
+    banks: Annotated[int, Range(4, 64, power_of_two=True)]
+    bank_bytes: Annotated[int, Range(4, 16, power_of_two=True)]
+    interval: Interval  # for one pass over the banks
+    latency: Latency
+
+
+@dataclass(frozen=True)
+class FetchCache:
+    """A core's cache of instructions or of constants. A hit costs nothing more than the instruction."""
+
+    bytes: Capacity
+    ways: Annotated[int, Range(1, 64)]
+    fill_bytes: Annotated[int, Range(16, 256, power_of_two=True)]
+    prefetch: Annotated[int, Range(0, 16)]  # lines fetched ahead
+    always_hits: bool = False
+
+
+@dataclass(frozen=True)
+class L1:
+    bytes: Capacity  # 0 for none
+    ways: Annotated[int, Range(1, 64)]
+    fill_bytes: Annotated[int, Range(16, 256, power_of_two=True)]
+    interval: Interval  # for each line that an access touches
+    latency: Latency
+    miss_registers: Depth
+
+
+@dataclass(frozen=True)
+class Crossbar:
+    latency: Annotated[int, Range(4, 10_000)]  # each way
+    bytes_per_cycle: Interval  # of each core's port, each way
+    credits: Depth  # requests that a core may have unanswered
+
+
+@dataclass(frozen=True)
+class L2:
+    bytes: Capacity  # 0 for none
+    slices: Annotated[int, Range(1, 256)]
+    ways: Annotated[int, Range(1, 64)]
+    bytes_per_cycle: Interval  # of each slice
+    latency: Annotated[int, Range(0, 10_000)]
+    atomic_interval: Interval  # between atomics on one address
+
+
+@dataclass(frozen=True)
+class Dram:
+    mebibytes: Annotated[int, Range(1, 1 << 18)]
+    channels: Annotated[int, Range(1, 256)]
+    channel_bits: Annotated[int, Range(8, 4096)]
+    gbps: Annotated[float, Range(0.01, 1000)]  # on each pin
+    banks: Annotated[int, Range(1, 32)]
+    row_bytes: Annotated[int, Range(256, 1 << 16, power_of_two=True)]
+    scheduler: Literal["row_hit_first", "in_order"]
+    queue: Annotated[int, Range(2, 4096)]
+    latency_ns: Nanoseconds  # of a read from an open row, controller included
+    activate_ns: Nanoseconds  # tRCD
+    precharge_ns: Nanoseconds  # tRP
+    row_active_ns: Nanoseconds  # tRAS
+    activate_interval_ns: Nanoseconds  # tRRD
+
+    @property
+    def bytes_per_second(self) -> float:
+        return self.channels * self.channel_bits * self.gbps * 1e9 / 8
+
+
+@dataclass(frozen=True)
+class Memory:
+    line_bytes: Annotated[int, Range(32, 256, power_of_two=True)]
+    sector_bytes: Annotated[int, Range(16, 256, power_of_two=True)]
+    interleave_bytes: Annotated[int, Range(32, 1 << 16, power_of_two=True)]  # consecutive bytes in one L2 slice
+
+
+@dataclass(frozen=True)
+class Launch:
+    latency: Annotated[int, Range(0, 1_000_000)]  # from the command to the first block's departure
+    block_interval: Interval  # between blocks leaving the distributor
+    watchdog_seconds: Annotated[float, Range(1e-9, 100)]  # of simulated time
+
+
+@dataclass(frozen=True)
+class Limits:
+    block_threads: Annotated[int, Range(1, 16384)]
+    block_depth: Annotated[int, Range(1, 16384)]  # threads along z
+    block_shared_bytes: Annotated[int, Range(0, 1 << 22)]
+    grid_width: Annotated[int, Range(1, 2**31 - 1)]  # blocks along x
+    grid_height: Annotated[int, Range(1, 2**31 - 1)]  # blocks along y and along z
+    thread_registers: Annotated[int, Range(16, 255)]
+    stack_bytes: Annotated[int, Range(16, 1 << 19)]  # for each thread of a recursive kernel
+
+
+@dataclass(frozen=True)
+class Features:
+    shuffle: bool  # and other exchanges of values between lanes
+
+
+@dataclass(frozen=True)
+class Chip:
+    name: str
+    title: str
+    cores: Annotated[int, Range(1, 1024)]
+    clock_mhz: Annotated[float, Range(1, 20_000)]
+    core: Core
+    units: Units
+    shared: Shared
+    instruction_cache: FetchCache
+    constant_cache: FetchCache
+    l1: L1
+    crossbar: Crossbar
+    l2: L2
+    dram: Dram
+    memory: Memory
+    launch: Launch
+    limits: Limits
+    features: Features
+
+    @property
+    def fp32_lanes(self) -> float:
+        """Of one core."""
+        fp32, pipelined = self.units.fp32, self.units.pipelined()
+        return fp32.lanes * (fp32.count + (pipelined[fp32.overflow].count if fp32.overflow else 0))
+
+    @property
+    def peak_gflops(self) -> float:
+        return 2 * self.cores * self.fp32_lanes * self.clock_mhz / 1000
+
+    @property
+    def cycle_limit(self) -> int:
+        return max(1, round(self.launch.watchdog_seconds * self.clock_mhz * 1e6))
+
+    def contradictions(self) -> list[str]:
+        """Why these values, each allowed alone, do not make a chip."""
+        memory, pipelined = self.memory, self.units.pipelined()
+        rules = {
+            "core.wave_slots may be at most 62 for each scheduler": self.core.wave_slots <= 62 * self.core.schedulers,
+            "memory.line_bytes must hold 1 to 8 of memory.sector_bytes": 1
+            <= memory.line_bytes / memory.sector_bytes
+            <= 8,
+            "memory.interleave_bytes must be at least memory.line_bytes": memory.interleave_bytes >= memory.line_bytes,
+            "l2.slices must be a multiple of dram.channels": self.l2.slices % self.dram.channels == 0,
+            "l2.bytes must be 0, or give each slice a line for each way": not self.l2.bytes
+            or self.l2.bytes >= self.l2.slices * self.l2.ways * memory.line_bytes,
+        }
+        for name in ("l1", "instruction_cache", "constant_cache"):
+            cache = getattr(self, name)
+            rules[f"{name}.fill_bytes must be from memory.sector_bytes to memory.line_bytes"] = (
+                memory.sector_bytes <= cache.fill_bytes <= memory.line_bytes
+            )
+            rules[f"{name}.bytes must be 0, or hold a line for each way"] = (
+                not cache.bytes or cache.bytes >= cache.ways * memory.line_bytes
+            )
+            rules[f"{name}.bytes may be at most 16 MiB"] = cache.bytes <= 1 << 24
+        for name, unit in pipelined.items():
+            for field, other in (("shares", unit.shares), ("overflow", unit.overflow)):
+                rules[f"units.{name}.{field} must name another unit, with pipelines of its own"] = not other or (
+                    other != name and not pipelined[other].shares
+                )
+        return [rule for rule, holds in rules.items() if not holds]

@@ -1,0 +1,151 @@
+"""Reads presets, users' TOML files and overrides into a checked `Chip`."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from dataclasses import MISSING, dataclass, fields, is_dataclass
+from functools import cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from glassgpu.chips.description import Chip
+from glassgpu.errors import Error, suggestion
+
+FORMAT = 1
+DEFAULT_PRESET = "rtx3070"
+_PRESETS = Path(__file__).with_name("presets")
+_SECTION = re.compile(r"\s*\[([\w.]+)\]")
+_COMMENTED = re.compile(r'\s*([\w.]+)\s*=\s*(?:"[^"]*"|[^#"]+?)\s*#\s*(.*)')
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    source: str  # the comment beside it
+    origin: str  # the file that set it, for errors
+
+
+def preset_names() -> list[str]:
+    return sorted(path.stem for path in _PRESETS.glob("*.toml"))
+
+
+def load(chip: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> Chip:
+    settings = read_settings(chip, overrides)
+    built: Chip = _build(Chip, "", settings, os.fspath(chip))
+    if problems := built.contradictions():
+        raise Error(f"{os.fspath(chip)}: {'; '.join(problems)}")
+    return built
+
+
+def read_settings(chip: str | os.PathLike[str], overrides: Mapping[str, Any] | None = None) -> dict[str, Setting]:
+    """Every value by its dotted name, after following `base` and applying the overrides."""
+    if not isinstance(chip, str | os.PathLike):
+        raise Error(f"a chip is a preset's name or the path of a TOML file, not {chip!r}")
+    if not isinstance(overrides or {}, Mapping):
+        raise Error(f"settings are a dictionary such as {{'cores': 4}}, not {overrides!r}")
+    settings = _read(_find(os.fspath(chip), Path()), ())
+    for key, value in _flatten(overrides or {}):
+        settings[key] = Setting(value, "set by the user", "")
+    for key, setting in settings.items():
+        if key not in _known_keys():
+            endings = [known for known in _known_keys() if known.endswith(f".{key}")]
+            hint = f"Did you mean {' or '.join(map(repr, endings))}?" if endings else suggestion(key, _known_keys())
+            raise Error(f"{setting.origin}unknown setting '{key}'. {hint}")
+    return settings
+
+
+def _find(name: str, folder: Path) -> Path:
+    plain = re.sub(r"[\s_-]|nvidia|geforce", "", name.lower())
+    if plain in preset_names():
+        return _PRESETS / f"{plain}.toml"
+    if name.lower().endswith(".toml") or os.path.isfile(folder / name):
+        return folder / name
+    raise Error(f"unknown chip '{name}'. {suggestion(plain, preset_names())}")
+
+
+def _read(path: Path, derived: tuple[Path, ...]) -> dict[str, Setting]:
+    if path.resolve() in derived:
+        raise Error(f"{path}: its base leads back to itself")
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise Error(f"{path}: {error}") from None
+    if (version := table.pop("format", FORMAT)) != FORMAT:
+        raise Error(f"{path}: this release reads chip format {FORMAT}, not {version!r}")
+    base = table.pop("base", None)
+    settings = _read(_find(str(base), path.parent), (*derived, path.resolve())) if base is not None else {}
+    sources = dict(_comments(text))
+    for key, value in _flatten({"name": path.stem, "title": path.stem} | table):
+        settings[key] = Setting(value, sources.get(key, ""), f"{path}: ")
+    return settings
+
+
+def _comments(text: str) -> Iterator[tuple[str, str]]:
+    prefix = ""
+    for line in text.splitlines():
+        if section := _SECTION.match(line):
+            prefix = f"{section[1]}."
+        elif commented := _COMMENTED.match(line):
+            yield prefix + commented[1], commented[2]
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value
+
+
+@cache
+def _known_keys(section: Any = Chip, prefix: str = "") -> tuple[str, ...]:
+    return tuple(
+        key
+        for field in fields(section)
+        for key in (
+            _known_keys(field.type, f"{prefix}{field.name}.") if is_dataclass(field.type) else [prefix + field.name]
+        )
+    )
+
+
+def _build(section: Any, prefix: str, settings: Mapping[str, Setting], chip: str) -> Any:
+    values = {}
+    for field in fields(section):
+        key = prefix + field.name
+        if is_dataclass(field.type):
+            values[field.name] = _build(field.type, f"{key}.", settings, chip)
+        elif key in settings:
+            values[field.name] = _checked(key, settings[key], field.type)
+        elif field.default is MISSING:
+            raise Error(
+                f"{chip}: '{key}' is missing. Give it, or start from a preset with base = \"{DEFAULT_PRESET}\"."
+            )
+    return section(**values)
+
+
+def _checked(key: str, setting: Setting, annotation: Any) -> Any:
+    value = setting.value
+
+    def refuse(allowed: str) -> Error:
+        return Error(f"{setting.origin}{key} must be {allowed}, not {value!r}")
+
+    if get_origin(annotation) is Literal:
+        if value not in get_args(annotation):
+            choices = get_args(annotation)
+            raise Error(f"{refuse('one of ' + ', '.join(map(repr, choices)))}. {suggestion(str(value), choices)}")
+        return value
+    if get_origin(annotation) is not Annotated:
+        if not isinstance(value, annotation):
+            raise refuse("true or false" if annotation is bool else "text")
+        return value
+    kind, (least, most, power_of_two) = get_args(annotation)
+    noun = "a power of two" if power_of_two else "a whole number" if kind is int else "a number"
+    is_number = isinstance(value, Integral if kind is int else Real) and not isinstance(value, bool)
+    if not is_number or not least <= value <= most or (power_of_two and value & value - 1):
+        raise refuse(f"{noun} from {least} to {most}")
+    return kind(value)

@@ -1,0 +1,75 @@
+"""How many blocks of a kernel a core holds at once, and what stops it from holding more."""
+
+from dataclasses import dataclass
+
+from glassgpu.chips.description import Chip
+from glassgpu.errors import LaunchError
+
+
+@dataclass(frozen=True)
+class Occupancy:
+    waves_per_block: int
+    wave_slots: int
+    limits: dict[str, int]  # the blocks that each resource has room for
+
+    @property
+    def blocks(self) -> int:
+        return min(self.limits.values())
+
+    @property
+    def limiter(self) -> str:
+        return min(self.limits, key=self.limits.__getitem__)
+
+    @property
+    def waves(self) -> int:
+        return self.blocks * self.waves_per_block
+
+    @property
+    def fraction(self) -> float:
+        return self.waves / self.wave_slots
+
+
+def _round_up(value: int, unit: int) -> int:
+    return -(-value // unit) * unit
+
+
+def _waves_by_registers(chip: Chip, registers: int) -> int:
+    core = chip.core
+    each = _round_up(max(registers, 1) * core.wave_width, core.register_unit)
+    return core.registers // core.register_partitions // each * core.register_partitions
+
+
+def register_budget(chip: Chip, threads: int, blocks: int = 1) -> int:
+    """The most registers that a thread may use if a core is to hold this many blocks; 0 if it cannot."""
+    waves = blocks * -(-threads // chip.core.wave_width)
+    return next((n for n in range(chip.limits.thread_registers, 0, -1) if _waves_by_registers(chip, n) >= waves), 0)
+
+
+def calculate(chip: Chip, threads: int, registers: int, shared_bytes: int) -> Occupancy:
+    """Raises LaunchError if not even one block fits."""
+    core, shared = chip.core, chip.shared
+    most_threads = min(chip.limits.block_threads, core.wave_slots * core.wave_width)
+    most_shared = max(
+        0, min(chip.limits.block_shared_bytes, shared.bytes // shared.unit * shared.unit - shared.reserved)
+    )
+    if not 1 <= threads <= most_threads:
+        raise LaunchError(f"a block of {threads} threads does not fit: {chip.name} allows 1 to {most_threads}")
+    if not 0 <= shared_bytes <= most_shared:
+        raise LaunchError(f"a block needs {shared_bytes} bytes of shared memory: {chip.name} allows 0 to {most_shared}")
+    if not 0 <= registers <= chip.limits.thread_registers:
+        raise LaunchError(f"a thread needs {registers} registers: {chip.name} allows {chip.limits.thread_registers}")
+    waves = -(-threads // core.wave_width)
+    limits = {
+        "wave_slots": core.wave_slots // waves,
+        "block_slots": core.block_slots,
+        "registers": _waves_by_registers(chip, registers) // waves,
+    }
+    if not limits["registers"]:
+        raise LaunchError(
+            f"a block of {threads} threads with {registers} registers each does not fit in a core of {chip.name}: it allows "
+            f"{_waves_by_registers(chip, registers) * core.wave_width} such threads, or {register_budget(chip, threads)} "
+            f"registers for each of {threads} (ask for that with __launch_bounds__({threads}))"
+        )
+    if shared.bytes and shared_bytes + shared.reserved:
+        limits["shared_memory"] = shared.bytes // _round_up(shared_bytes + shared.reserved, shared.unit)
+    return Occupancy(waves, core.wave_slots, limits)
