@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
+import numpy as np
+
 # A generic address is a global one, unless its upper word names one of these windows.
 SHARED_WINDOW = 0x7F01
 LOCAL_WINDOW = 0x7F02
@@ -36,6 +38,11 @@ class Member:
     shape: tuple[int, ...] = ()
     strides: tuple[int, ...] = ()
 
+    @property
+    def end(self) -> int:
+        last = sum((count - 1) * stride for count, stride in zip(self.shape, self.strides, strict=True))
+        return self.offset + last + np.dtype(self.dtype).itemsize
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -58,6 +65,11 @@ class Parameter:
     members: tuple[Member, ...] = ()
     aliases: tuple[str, ...] = ()  # other names that it answers to, such as its block's
     initial: bytes = b""  # a uniform block's contents before any member is set; zeros if empty
+
+    @property
+    def bank_bytes(self) -> int:
+        """What it takes up in the launch bank."""
+        return {"value": self.size, "pointer": 8, "buffer": 16, "uniform": 0}[self.kind]
 
 
 @dataclass(frozen=True)

@@ -41,3 +41,8 @@ define("ret", "->", "branch", kind=Kind.CONTROL)
 define("exit", "->", "branch", kind=Kind.CONTROL)
 define("jump", "->", "branch", kind=Kind.CONTROL)
 define("branch", "pred ->", None, kind=Kind.CONTROL)  # to the first successor if true
+
+# Only the back end writes these: reconvergence under a mask stack, then with per-thread program counters.
+for _name in ("ssy", "sync", "bssy", "bsync", "break", "yield"):
+    define(_name, "->", "branch", kind=Kind.CONTROL)
+define("nop", "->", "branch", kind=Kind.SYSTEM)

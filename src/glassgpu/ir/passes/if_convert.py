@@ -1,0 +1,73 @@
+"""Replaces a short branch by guards on its instructions, which costs less than diverging and meeting again."""
+
+from dataclasses import replace
+
+from glassgpu.ir.builder import Builder
+from glassgpu.ir.flow import Flow
+from glassgpu.ir.operations import OPERATIONS, Kind
+from glassgpu.ir.passes.simplify_flow import simplify_flow
+from glassgpu.ir.program import Block, Function, Instruction, Operand
+
+_LONGEST = 7  # instructions on each side
+
+
+def if_convert(function: Function) -> None:
+    """Runs last: the other passes do not know about guards."""
+    while True:
+        while simplify_flow(function):
+            pass
+        flow = Flow(function)
+        converted = [_convert(function, flow, block) for block in reversed(flow.order) if len(block.successors) == 2]
+        if not any(converted):
+            return
+
+
+def _is_free(instruction: Instruction) -> bool:
+    """These become parts of other instructions' operands."""
+    is_operand = instruction.operation.kind is Kind.LOAD or instruction.operation.name in (
+        "pack",
+        "lo",
+        "hi",
+        "not.pred",
+    )
+    return instruction.is_pure and is_operand
+
+
+def _is_short_side(flow: Flow, side: Block) -> bool:
+    body = [instruction for instruction in side.instructions[:-1] if not _is_free(instruction)]
+    can_guard = all(i.operation.kind not in (Kind.SYSTEM, Kind.CONTROL) for i in body)
+    return len(flow.predecessors[side]) == len(side.successors) == 1 and len(body) <= _LONGEST and can_guard
+
+
+def _convert(function: Function, flow: Flow, block: Block) -> bool:
+    sides = [side if _is_short_side(flow, side) else None for side in block.successors]
+    for chosen in (sides, [sides[0], None], [None, sides[1]]):
+        ends = [side.successors[0] if side else s for side, s in zip(chosen, block.successors, strict=True)]
+        if ends[0] is ends[1]:
+            break
+    else:
+        return False
+    branch, builder = block.instructions.pop(), Builder(function, block)
+    builder.location = branch.location
+    conditions = branch.sources[0], builder.emit("not.pred", branch.sources[0])
+    for side, condition in zip(chosen, conditions, strict=True):
+        guards: dict[Operand | None, Operand] = {None: condition}
+        for instruction in side.instructions[:-1] if side else ():
+            if not _is_free(instruction):
+                if instruction.guard is not None and instruction.guard not in guards:
+                    guards[instruction.guard] = builder.emit("and.pred", condition, instruction.guard)
+                instruction.guard = guards[instruction.guard]
+            block.instructions.append(instruction)
+    for phi in ends[0].phis:
+        if_true, if_false = (phi.incoming.pop(side or block) for side in chosen)
+        phi.incoming[block] = if_true if if_true == if_false else _select(builder, conditions, if_true, if_false)
+    block.instructions.append(replace(branch, operation=OPERATIONS["jump"], sources=[]))
+    block.successors = [ends[0]]
+    return True
+
+
+def _select(builder: Builder, conditions: tuple[Operand, Operand], if_true: Operand, if_false: Operand) -> Operand:
+    if if_true.width != 1:
+        return builder.select(conditions[0], if_true, if_false)
+    first, second = (builder.emit("and.pred", c, v) for c, v in zip(conditions, (if_true, if_false), strict=True))
+    return builder.emit("or.pred", first, second)

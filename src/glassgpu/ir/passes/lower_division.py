@@ -1,0 +1,91 @@
+"""Division and square roots, from the special-function unit's estimates and Newton's method."""
+
+from glassgpu.ir.passes.rewriter import Rewriter, rewrite
+from glassgpu.ir.program import Constant, Function, Instruction, Operand
+
+
+def lower_division(function: Function) -> None:
+    rewrite(function, _lower)
+
+
+def _lower(code: Rewriter, instruction: Instruction) -> Operand | None:
+    operation = instruction.operation
+    if operation.family not in ("div", "rem", "sqrt") or operation.unit:
+        return None
+    t = operation.modifiers[0]
+    if t[0] == "f":
+        return _float(code, instruction)
+    a, b = instruction.sources
+    answer = (_signed if t[0] == "s" else _unsigned)(code, a, b)[operation.family == "rem"]
+    return code.emit(f"sel.i{t[1:]}", -1, answer, code.emit(f"setp.eq.{t}", b, 0))
+
+
+def _float(code: Rewriter, instruction: Instruction) -> Operand:
+    """One step comes within an ulp. The remainder of that is exact, so a second step rounds correctly."""
+    operation, a = instruction.operation, instruction.sources[0]
+    t, *modifiers = operation.modifiers
+    rounding = "".join(f".{mode}" for mode in modifiers if mode != "ftz")
+
+    def remainder(x: Operand, y: Operand, total: Operand) -> Operand:
+        return code.emit(f"fma.{t}", code.emit(f"neg.{t}", x), y, total)
+
+    divisor = instruction.sources[1] if operation.family == "div" else None
+    if divisor is not None:
+        slope = code.emit(f"rcp.{t}", divisor)
+        value = code.emit(f"mul.{t}", a, slope, precise=True)
+    else:
+        estimate = code.emit(f"rsqrt.{t}", a)
+        value = code.emit(f"mul.{t}", a, estimate, precise=True)
+        slope = code.emit(f"mul.{t}", estimate, 0.5, precise=True)
+    for mode in ("", rounding):
+        value = code.emit(f"fma.{t}{mode}", remainder(value if divisor is None else divisor, value, a), slope, value)
+    return code.emit(".".join((f"{operation.family}fix", *operation.modifiers)), value, *instruction.sources)
+
+
+def _signed(code: Rewriter, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    t, s = f"i{a.width:d}", f"s{a.width:d}"
+    size = (
+        Constant(b.width, min(b.bits, (1 << b.width) - b.bits)) if isinstance(b, Constant) else code.emit(f"abs.{s}", b)
+    )
+    quotient, remainder = _unsigned(code, code.emit(f"abs.{s}", a), size)
+
+    def with_sign_of(value: Operand, signed: Operand) -> Operand:
+        return code.emit(f"sel.{t}", code.emit(f"neg.{t}", value), value, code.emit(f"setp.lt.{s}", signed, 0))
+
+    return with_sign_of(quotient, code.emit(f"xor.{t}", a, b)), with_sign_of(remainder, a)
+
+
+def _unsigned(code: Rewriter, a: Operand, b: Operand) -> tuple[Operand, Operand]:
+    bits = int(a.width)
+    t, u = f"i{bits}", f"u{bits}"
+    negated = code.emit(f"neg.{t}", b)
+    if isinstance(b, Constant) and b.bits:
+        quotient = _by_constant(code, a, b.bits)
+        return quotient, code.emit(f"mad.{t}", quotient, negated, a)
+    # A fixed-point reciprocal that errs low, refined until the quotient is at most two short.
+    estimate = code.emit("rcp.f32", code.emit(f"cvt.f32.{u}", b))
+    inverse = code.emit(f"cvt.{u}.f32.rz", code.emit("mul.f32", estimate, 2.0**bits * (1 - 2.0**-22), precise=True))
+    for _ in range(bits // 32):
+        error = code.emit(f"mul.{t}", negated, inverse)
+        inverse = code.emit(f"add.{t}", inverse, code.emit(f"mulhi.{u}", inverse, error))
+    quotient = code.emit(f"mulhi.{u}", a, inverse)
+    remainder = code.emit(f"mad.{t}", quotient, negated, a)
+    for _ in range(2):
+        is_short = code.emit(f"setp.ge.{u}", remainder, b)
+        quotient = code.emit(f"sel.{t}", code.emit(f"add.{t}", quotient, 1), quotient, is_short)
+        remainder = code.emit(f"sel.{t}", code.emit(f"add.{t}", remainder, negated), remainder, is_short)
+    return quotient, remainder
+
+
+def _by_constant(code: Rewriter, a: Operand, divisor: int) -> Operand:
+    """Granlund and Montgomery's multiplication by a rounded-up reciprocal."""
+    bits, shift = int(a.width), (divisor - 1).bit_length()
+    t, u = f"i{bits}", f"u{bits}"
+    if divisor == 1 << shift:
+        return code.emit(f"shr.{u}", a, shift)
+    factor, excess = divmod((1 << bits + shift - 1) + divisor - 1, divisor)
+    if divisor - 1 - excess <= 1 << shift - 1:
+        return code.emit(f"shr.{u}", code.emit(f"mulhi.{u}", a, factor), shift - 1)
+    high = code.emit(f"mulhi.{u}", a, ((1 << shift) - divisor << bits) // divisor + 1)
+    half = code.emit(f"shr.{u}", code.emit(f"sub.{t}", a, high), 1)
+    return code.emit(f"shr.{u}", code.emit(f"add.{t}", half, high), shift - 1)

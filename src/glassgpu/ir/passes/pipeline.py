@@ -1,0 +1,53 @@
+"""The passes, in running order."""
+
+from glassgpu.ir.passes.address_modes import use_address_modes
+from glassgpu.ir.passes.fold import fold, unfuse
+from glassgpu.ir.passes.fuse import fuse_integers, fuse_multiply_adds
+from glassgpu.ir.passes.hoist_invariants import hoist_invariants
+from glassgpu.ir.passes.if_convert import if_convert
+from glassgpu.ir.passes.lower_division import lower_division
+from glassgpu.ir.passes.lower_wide import lower_wide
+from glassgpu.ir.passes.make_reducible import make_reducible
+from glassgpu.ir.passes.normalize_loops import normalize_loops
+from glassgpu.ir.passes.remove_dead_code import remove_dead_code
+from glassgpu.ir.passes.share_values import share_values
+from glassgpu.ir.passes.simplify_flow import simplify_flow
+from glassgpu.ir.passes.to_ssa import to_ssa
+from glassgpu.ir.program import Function
+
+
+def clean_up(function: Function) -> None:
+    while True:
+        fold(function)
+        remove_dead_code(function)
+        if not simplify_flow(function):
+            break
+    share_values(function)
+
+
+PASSES = (
+    make_reducible,
+    to_ssa,
+    unfuse,
+    clean_up,
+    use_address_modes,
+    lower_division,
+    clean_up,
+    hoist_invariants,
+    fuse_multiply_adds,
+    lower_wide,
+    fold,
+    share_values,
+    remove_dead_code,
+    fuse_integers,
+    remove_dead_code,
+    if_convert,
+    remove_dead_code,
+    normalize_loops,
+)
+
+
+def optimize(function: Function) -> None:
+    """Leaves only what a machine has instructions or operands for."""
+    for step in PASSES:
+        step(function)

@@ -1,0 +1,205 @@
+"""Register allocation.
+
+Virtual registers that must be neighbours, or that are copies of each other, form a bundle. Bundles take the lowest
+registers that are free for their whole lives; when none are, the least used go to memory and all is done again.
+A life is a set of moments, held as the bits of an integer: instruction n reads at 2n and writes at 2n + 1.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from glassgpu.errors import CompileError
+from glassgpu.isa.instructions import FIRST_VIRTUAL, P0, PT, STACK_POINTER, File, Instruction, Operand, register
+from glassgpu.isa.routine import Routine, move
+from glassgpu.isa.spilling import spill
+
+_NEVER_SPILL = float("inf")
+
+
+@dataclass(eq=False)
+class _Bundle:
+    members: dict[int, int]  # each virtual register's place in the bundle
+    lives: list[int] = field(default_factory=list)  # for each place
+    weight: float = 0
+    base: int = -1
+
+
+def allocate(routine: Routine, limit: int) -> None:
+    temporaries: set[int] = set()  # made by spilling, and too short-lived to spill
+    while spilled := _live_across_calls(routine) or _try_to_assign(routine, limit, temporaries):
+        temporaries |= spill(routine, spilled)
+
+
+def _lives(routine: Routine) -> dict[int, int]:
+    lives: dict[int, int] = defaultdict(int)
+    start = 0
+    for block, live_out in routine.live_out().items():
+        moment = start + 2 * len(block.instructions)
+        ends = dict.fromkeys(live_out, moment)
+        for instruction in reversed(block.instructions):
+            moment -= 2
+            for number in instruction.writes():
+                lives[number] |= (1 << ends.pop(number, moment + 2)) - (1 << moment + 1)
+            for number in instruction.reads():
+                ends.setdefault(number, moment + 1)
+        for number, end in ends.items():
+            lives[number] |= (1 << end) - (1 << start)
+        start += 2 * len(block.instructions)
+    return {number: life for number, life in sorted(lives.items()) if number >= FIRST_VIRTUAL}
+
+
+def _live_across_calls(routine: Routine) -> list[list[int]]:
+    calls = sum(1 << 2 * n + 1 for n, i in enumerate(routine.instructions()) if i.operation.family == "call")
+    lives = _lives(routine) if calls else {}
+    return [[number] for number, life in lives.items() if life & calls and number not in routine.fixed]
+
+
+def _bundle_vectors(routine: Routine, temporaries: set[int]) -> dict[int, _Bundle]:
+    """A register can be in only one vector, so any other vector that wants it gets a copy."""
+    bundles: dict[int, _Bundle] = {}
+
+    def is_bundled(numbers: tuple[int, ...]) -> bool:
+        bundle = bundles.get(numbers[0])
+        first = bundle.members[numbers[0]] if bundle else 1
+        places = [bundle.members.get(number) for number in numbers] if bundle else []
+        return first % len(numbers) == 0 and places == list(range(first, first + len(numbers)))
+
+    def bundled(operand: Operand, instruction: Instruction, copies: list[Instruction], is_source: bool) -> Operand:
+        if len(operand.registers) < 2 or operand.registers[0] < FIRST_VIRTUAL or is_bundled(operand.registers):
+            return operand
+        bundle = _Bundle({})
+        for place, number in enumerate(operand.registers):
+            if number in bundles:
+                copy = routine.new_register()
+                pair = (copy, register(number)) if is_source else (register(number), copy)
+                copies.append(move(*pair, instruction.location))
+                (number,) = copy.registers
+                temporaries.add(number)
+            bundle.members[number], bundles[number] = place, bundle
+        return operand._replace(registers=tuple(bundle.members))
+
+    for block in routine.blocks:
+        instructions, block.instructions = block.instructions, []
+        for instruction in instructions:
+            after: list[Instruction] = []
+            instruction.sources = [bundled(s, instruction, block.instructions, True) for s in instruction.sources]
+            instruction.destinations = [bundled(d, instruction, after, False) for d in instruction.destinations]
+            block.instructions += [instruction, *after]
+    return bundles
+
+
+def _coalesce(bundles: dict[int, _Bundle], a: int, b: int) -> None:
+    if len(bundles[a].lives) < len(bundles[b].lives):
+        a, b = b, a
+    large, small = bundles[a], bundles[b]
+    shift = large.members[a] - small.members[b]
+    if large is small or shift < 0 or shift % len(small.lives):
+        return
+    if any(life & large.lives[shift + place] for place, life in enumerate(small.lives)):
+        return
+    for place, life in enumerate(small.lives):
+        large.lives[shift + place] |= life
+    for number, place in small.members.items():
+        large.members[number], bundles[number] = shift + place, large
+
+
+def _form_bundles(routine: Routine, temporaries: set[int]) -> dict[int, _Bundle]:
+    bundles = _bundle_vectors(routine, temporaries)
+    for number, life in _lives(routine).items():
+        bundle = bundles.setdefault(number, _Bundle({number: 0}))
+        bundle.lives = bundle.lives or [0] * len(bundle.members)
+        bundle.lives[bundle.members[number]] = life
+    uses: Counter[int] = Counter()
+    for block in sorted(routine.blocks, key=lambda block: -block.loop_depth):
+        for instruction in block.instructions:
+            numbers = instruction.reads() + instruction.writes()
+            for number in numbers:
+                uses[number] += 8 ** min(block.loop_depth, 6)
+            if _is_plain_copy(instruction) and all(n in bundles and n not in routine.fixed for n in numbers):
+                _coalesce(bundles, *numbers)
+    for bundle in dict.fromkeys(bundles.values()):
+        can_spill = any(n not in temporaries and n not in routine.fixed for n in bundle.members)
+        length = sum(life.bit_count() for life in bundle.lives)
+        bundle.weight = sum(uses[n] for n in bundle.members) / length if can_spill else _NEVER_SPILL
+    return bundles
+
+
+def _is_plain_copy(instruction: Instruction) -> bool:
+    is_move = instruction.operation.family == "mov" and not instruction.sources[0].negate
+    return (
+        is_move and len(instruction.reads()) == len(instruction.writes()) == 1 and instruction.guard.registers == (PT,)
+    )
+
+
+def _try_to_assign(routine: Routine, limit: int, temporaries: set[int]) -> list[list[int]]:
+    """Returns the groups of virtual registers that must go to memory; or none, having assigned them all."""
+    bundles = _form_bundles(routine, temporaries)
+    taken = [0] * PT
+    taken[STACK_POINTER] = -1
+    holders: dict[int, list[_Bundle]] = defaultdict(list)
+    spilled: list[_Bundle] = []
+
+    def toggle(bundle: _Bundle) -> None:
+        for place, life in enumerate(bundle.lives):
+            taken[bundle.base + place] ^= life
+
+    def rivals(bundle: _Bundle, base: int) -> list[_Bundle]:
+        found = (
+            other
+            for place, life in enumerate(bundle.lives)
+            for other in holders[base + place]
+            if other.base >= 0 and other.lives[base + place - other.base] & life
+        )
+        return list(dict.fromkeys(found))
+
+    def start(bundle: _Bundle) -> tuple[bool, int]:
+        return routine.fixed.keys().isdisjoint(bundle.members), min(
+            (life & -life).bit_length() for life in bundle.lives
+        )
+
+    for bundle in sorted(dict.fromkeys(bundles.values()), key=start):
+        first, size = next(iter(bundle.members)), len(bundle.lives)
+        bases = range(P0, PT) if first in routine.predicates else range(0, limit - size + 1, size)
+        if first in routine.fixed:
+            bases = range(routine.fixed[first], routine.fixed[first] + 1)
+        base = next((b for b in bases if not any(taken[b + p] & life for p, life in enumerate(bundle.lives))), None)
+        if base is None:
+            options = {b: rivals(bundle, b) for b in bases if not b <= STACK_POINTER < b + size}
+            base = min(options, key=lambda b: sum(rival.weight for rival in options[b]))
+            if sum(rival.weight for rival in options[base]) >= bundle.weight:
+                if bundle.weight == _NEVER_SPILL:
+                    raise CompileError(f"{routine.name} cannot be compiled with only {limit} registers")
+                spilled.append(bundle)
+                continue
+            for rival in options[base]:
+                toggle(rival)
+                rival.base = -1
+                spilled.append(rival)
+        bundle.base = base
+        toggle(bundle)
+        for place in range(size):
+            holders[base + place].append(bundle)
+    if not spilled:
+        _rename(routine, {number: bundle.base + bundle.members[number] for number, bundle in bundles.items()})
+    groups = (
+        [n for n, at in b.members.items() if at == place and n not in temporaries]
+        for b in spilled
+        for place in range(len(b.lives))
+    )
+    return [group for group in groups if group]
+
+
+def _rename(routine: Routine, physical: dict[int, int]) -> None:
+    def renamed(operand: Operand) -> Operand:
+        if operand.file not in (File.REGISTER, File.PREDICATE):
+            return operand
+        return operand._replace(registers=tuple(physical.get(number, number) for number in operand.registers))
+
+    for block in routine.blocks:
+        for instruction in block.instructions:
+            instruction.sources = [renamed(source) for source in instruction.sources]
+            instruction.destinations = [renamed(destination) for destination in instruction.destinations]
+            instruction.guard = renamed(instruction.guard)
+        block.instructions = [
+            i for i in block.instructions if not (i.operation.family == "mov" and i.sources == i.destinations)
+        ]

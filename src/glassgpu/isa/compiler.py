@@ -1,0 +1,99 @@
+"""The back end, in running order."""
+
+from glassgpu.chips import Chip, occupancy
+from glassgpu.errors import LaunchError
+from glassgpu.ir import program as ir
+from glassgpu.ir.interface import Signature
+from glassgpu.ir.link import link
+from glassgpu.ir.operations import OPERATIONS, Kind
+from glassgpu.ir.passes.pipeline import optimize
+from glassgpu.ir.regions import Regions, find_regions
+from glassgpu.isa.allocation import allocate
+from glassgpu.isa.control_codes import assign_control_codes
+from glassgpu.isa.hazards import check_hazards
+from glassgpu.isa.instructions import Program
+from glassgpu.isa.layout import lay_out
+from glassgpu.isa.routine import Routine
+from glassgpu.isa.scheduling import schedule
+from glassgpu.isa.selection import select
+
+_FEWEST_REGISTERS = 16
+_SHUFFLES = {"shfl": "shuffles", "match": "warp matches", "redux": "warp reductions"}
+
+
+def compile_kernel(module: ir.Module, kernel: ir.Function, chip: Chip) -> Program:
+    assert kernel.signature is not None
+    linked = link(module, kernel)
+    for function in linked.functions:
+        optimize(function)
+    regions = {function: find_regions(function) for function in linked.functions}
+    _settle_synchronization(regions, chip)
+    limit = _register_limit(kernel.signature, chip)
+    routines = {function.name: select(function, regions[function]) for function in linked.functions}
+    for routine in routines.values():
+        schedule(routine, chip, limit)
+        allocate(routine, limit)
+
+    program = Program(kernel.signature, shared_bytes=linked.shared_bytes)
+    program.pointers = {function.name: function.pointer for function in linked.functions if function.pointer}
+    _size_stack(program, routines, kernel.name)
+    for routine in routines.values():
+        lay_out(routine, program, chip)
+    if chip.core.hazards == "control_codes":
+        assign_control_codes(program, chip)
+    check(program, chip)
+    return program
+
+
+def check(program: Program, chip: Chip) -> None:
+    """Refuses a program that this chip cannot run, whether it was compiled or written by hand."""
+    for instruction in program.instructions:
+        if not chip.features.shuffle and (feature := _SHUFFLES.get(instruction.operation.family)):
+            raise LaunchError(
+                f"{instruction.location or program.signature.name}: {chip.name} has no {feature}: lanes could first exchange "
+                "values on Kepler. Use shared memory, or lend the chip that with the setting features.shuffle=true"
+            )
+    if chip.core.hazards == "control_codes":
+        check_hazards(program, chip)
+
+
+def _register_limit(signature: Signature, chip: Chip) -> int:
+    threads = signature.max_threads
+    if signature.block:
+        threads = signature.block[0] * signature.block[1] * signature.block[2]
+    limits = [chip.limits.thread_registers, signature.max_registers]
+    if threads:
+        limits += [occupancy.register_budget(chip, threads, blocks) for blocks in (1, signature.min_blocks or 1)]
+    return max(_FEWEST_REGISTERS, min(limit for limit in limits if limit))
+
+
+def _settle_synchronization(regions: dict[ir.Function, Regions], chip: Chip) -> None:
+    """Drops warp barriers where the lanes are together anyway, and yields where they could do harm."""
+    kinds = {(i.operation.kind, i.operation.family) for function in regions for i in function.instructions()}
+    # Subgroup operations name no lanes: they rely on reconvergence, which a yield may give up.
+    if any(kind is Kind.WAVE for kind, _ in kinds) and (Kind.SYSTEM, "warpsync") not in kinds:
+        for found in regions.values():
+            found.waiting_loops.clear()
+    can_yield = any(found.waiting_loops for found in regions.values())
+    for function, found in regions.items():
+        for block in function.blocks:
+            is_together = function.signature and not (can_yield or found.is_split or found.around[block])
+            if is_together or chip.core.divergence == "mask_stack":
+                for instruction in block.instructions:
+                    if instruction.operation.family == "warpsync":  # still keeps accesses on their own side of it
+                        instruction.operation, instruction.sources = OPERATIONS["nop"], []
+
+
+def _size_stack(program: Program, routines: dict[str, Routine], kernel: str) -> None:
+    depths: dict[str, int | None] = {}
+
+    def depth(name: str) -> int:
+        if name not in depths:
+            depths[name] = None
+            calls = [i for i in routines[name].instructions() if i.operation.family == "call"]
+            callees = {callee for call in calls for callee in ([call.label] if call.label else program.pointers)}
+            depths[name] = routines[name].frame_bytes + max(map(depth, sorted(callees)), default=0)
+        program.is_recursive |= depths[name] is None
+        return depths[name] or 0
+
+    program.stack_bytes = depth(kernel)

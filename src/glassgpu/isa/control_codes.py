@@ -1,0 +1,122 @@
+"""Writes each instruction's control code: stall count, yield, read and write barriers, wait mask and reuse flags."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+
+from glassgpu.chips import Chip
+from glassgpu.ir.operations import Kind
+from glassgpu.isa.instructions import BARRIERS, P0, RZ, Control, File, Instruction, Program
+from glassgpu.isa.latency import expected_latency, fixed_latency
+
+Tokens = Callable[
+    [int], tuple[Hashable, Hashable]
+]  # what signals that an instruction has written, and that it has read
+_Pending = dict[int, set[tuple[bool, Hashable, Hashable]]]  # by register: is it a write, its token, its writer's token
+_YIELDING_STALL = 4
+
+
+def assign_control_codes(program: Program, chip: Chip) -> None:
+    controls = [Control() for _ in program.instructions]
+    for instruction, control in zip(program.instructions, controls, strict=True):
+        instruction.control = control
+    # First see who would wait for whom with a barrier for every result. Then share out the six, and look again.
+    _share_barriers(program, chip, controls, _find_waits(program, chip, lambda pc: ((pc, True), (pc, False))))
+    waits = _find_waits(program, chip, lambda pc: (controls[pc].write_barrier, controls[pc].read_barrier))
+    for pc, barriers in waits.items():
+        controls[pc].wait_mask = sum(1 << barrier for barrier in barriers if isinstance(barrier, int))
+    for block in program.basic_blocks().values():
+        _count_stalls(program.instructions[block.start : block.stop], controls[block.start : block.stop], chip)
+        for pc in block[:-1]:
+            controls[pc].yields = controls[pc].stall >= _YIELDING_STALL
+            if not controls[pc].yields and not controls[pc + 1].wait_mask:
+                controls[pc].reuse = _reusable(chip, *program.instructions[pc : pc + 2])
+
+
+def _find_waits(program: Program, chip: Chip, tokens: Tokens) -> dict[int, set]:
+    blocks = program.basic_blocks()
+    waits: dict[int, set] = defaultdict(set)
+    at_start: dict[int, _Pending] = {0: {}}
+    stale = {0}
+    while stale:
+        block = blocks[min(stale)]
+        stale.remove(block.start)
+        pending = {number: set(items) for number, items in at_start[block.start].items()}
+        for pc in block:
+            instruction = program.instructions[pc]
+            pending = _wait(instruction, pending, waits[pc])
+            if fixed_latency(chip, instruction.operation) is None:
+                written, read = tokens(pc)
+                for number in instruction.writes():
+                    pending.setdefault(number, set()).add((True, written, written))
+                for number in (n for n in instruction.reads() if n < P0):  # predicates are read at issue
+                    pending.setdefault(number, set()).add((False, written if read is None else read, written))
+        for successor in program.successors(block[-1]):
+            if successor not in at_start or any(
+                not items <= at_start[successor].get(n, set()) for n, items in pending.items()
+            ):
+                stale.add(successor)
+            for number, items in pending.items():
+                at_start.setdefault(successor, {}).setdefault(number, set()).update(items)
+            at_start.setdefault(successor, {})
+    return waits
+
+
+def _wait(instruction: Instruction, pending: _Pending, awaited: set) -> _Pending:
+    """Adds to `awaited` what the instruction needs, and returns what is still pending after it has waited."""
+    writes = instruction.writes()
+    awaited.update(token for n in instruction.reads() + writes for is_write, token, _ in pending.get(n, ()) if is_write)
+    awaited.update([token for n in writes for _, token, written in pending.get(n, ()) if written not in awaited])
+    if not awaited:
+        return pending
+    remaining = ((n, {item for item in items if awaited.isdisjoint(item[1:])}) for n, items in pending.items())
+    return {number: items for number, items in remaining if items}
+
+
+def _share_barriers(program: Program, chip: Chip, controls: list[Control], waits: dict[int, set]) -> None:
+    """A result takes a free barrier, or else joins the one whose users will least mind waiting for it too."""
+    needed_at: dict[tuple[int, bool], int] = {}
+    for pc in sorted(waits):
+        for token in waits[pc]:
+            # A wait earlier in the program is one in the next iteration.
+            needed_at[token] = min(needed_at.get(token, 1 << 30), pc if pc > token[0] else pc + len(controls))
+    holders = [(-1, 0)] * BARRIERS  # when each is first needed, and the latency that it covers
+    for (pc, is_write), need in sorted(needed_at.items()):
+        latency = expected_latency(chip, program.instructions[pc].operation) if is_write else 0
+        costs = [(0, held) if held <= pc else (1 + abs(latency - other), abs(need - held)) for held, other in holders]
+        barrier = costs.index(min(costs))
+        held, other = holders[barrier]
+        holders[barrier] = (need, latency) if held <= pc else (min(held, need), max(other, latency))
+        if is_write:
+            controls[pc].write_barrier = barrier
+        else:
+            controls[pc].read_barrier = barrier
+
+
+def _count_stalls(instructions: list[Instruction], controls: list[Control], chip: Chip) -> None:
+    """A block's last instruction waits for all its fixed-latency results, so the next block starts afresh."""
+    ready_at: dict[int, int] = {}
+    now = 0
+    for place, (instruction, control) in enumerate(zip(instructions, controls, strict=True)):
+        if (latency := fixed_latency(chip, instruction.operation)) is not None:
+            ready_at |= dict.fromkeys(instruction.writes(), now + latency)
+        following = instructions[place + 1 : place + 2]
+        needed = following[0].reads() + following[0].writes() if following else list(ready_at)
+        can_pair = chip.core.dispatch_width > 1 and following and instruction.operation.kind is not Kind.SYSTEM
+        control.stall = max([0 if can_pair else 1, *(ready_at.get(number, 0) - now for number in needed)])
+        now += control.stall
+
+
+def _reusable(chip: Chip, instruction: Instruction, following: Instruction) -> int:
+    """The sources that the next instruction reads in the same place, so that it need not go to the register file."""
+    if any(
+        i.operation.kind is not Kind.ARITHMETIC or fixed_latency(chip, i.operation) is None
+        for i in (instruction, following)
+    ):
+        return 0
+    return sum(
+        1 << place
+        for place, (ours, theirs) in enumerate(zip(instruction.sources, following.sources, strict=False))
+        if ours.file is File.REGISTER
+        and ours.registers == theirs.registers
+        and not {RZ, *instruction.writes()} & {*ours.registers}
+    )

@@ -1,0 +1,99 @@
+"""Proves that a program's control codes leave no hazard on any path, through branches, loops and calls.
+
+Instructions run in program order on the host whatever their codes say, so a wrong code would give the right answer too
+soon. Every program therefore passes through here before it runs.
+"""
+
+from typing import NamedTuple
+
+from glassgpu.chips import Chip
+from glassgpu.errors import CompileError
+from glassgpu.isa.instructions import P0, Control, Program
+from glassgpu.isa.latency import fixed_latency
+
+
+class _Use(NamedTuple):
+    """A register that an earlier instruction has yet to write, or to read."""
+
+    pc: int
+    is_write: bool
+    barriers: int  # a wait on any of these ends it
+    cycles: int | None  # or this many clocks do
+
+
+_State = dict[int, frozenset[_Use]]
+
+
+def check_hazards(program: Program, chip: Chip) -> None:
+    blocks = program.basic_blocks()
+    at_start: dict[int, _State] = {0: {}}
+    stale = {0}
+    while stale:
+        block = blocks[min(stale)]
+        stale.remove(block.start)
+        state = dict(at_start[block.start])
+        for pc in block:
+            state = _issue(program, chip, pc, state)
+        for successor in program.successors(block[-1]):
+            known = at_start.get(successor, {})
+            merged = known | {number: uses | known.get(number, frozenset()) for number, uses in state.items()}
+            if merged != at_start.get(successor):
+                at_start[successor] = merged
+                stale.add(successor)
+
+
+def _issue(program: Program, chip: Chip, pc: int, state: _State) -> _State:
+    instruction = program.instructions[pc]
+    control = instruction.control or Control()
+    reads, writes = instruction.reads(), instruction.writes()
+    for number in reads + writes:
+        for use in sorted(state.get(number, ()), key=lambda use: use.pc):
+            if (use.is_write or number in writes) and not use.barriers & control.wait_mask:
+                raise _hazard(program, pc, number, use)
+    for place, source in enumerate(instruction.sources):
+        if control.reuse >> place & 1 and (stale := set(source.registers) & set(writes)):
+            raise CompileError(
+                f"hazard: {_name(min(stale))} is kept for reuse but also written", *(instruction.location or ())
+            )
+
+    latency = fixed_latency(chip, instruction.operation)
+    written, read = (
+        0 if barrier is None else 1 << barrier for barrier in (control.write_barrier, control.read_barrier)
+    )
+    after: _State = {}
+    for number, uses in state.items():
+        if all(use.cycles is None and not use.barriers & control.wait_mask for use in uses):
+            after[number] = uses
+        elif left := frozenset(
+            filter(None, (_later(use, control) for use in uses if not use.barriers & control.wait_mask))
+        ):
+            after[number] = left
+    new = [(number, _Use(pc, True, written, latency)) for number in writes]
+    new += [(number, _Use(pc, False, written | read, None)) for number in reads if latency is None and number < P0]
+    for number, use in new:
+        if remaining := _later(use, control):
+            # Of the uses that the same wait ends, one is enough to find the hazard.
+            after[number] = frozenset(u for u in after.get(number, ()) if u[1:] != remaining[1:]) | {remaining}
+    return after
+
+
+def _later(use: _Use, control: Control) -> _Use | None:
+    if use.cycles is None:
+        return use
+    return use._replace(cycles=use.cycles - control.stall) if use.cycles > control.stall else None
+
+
+def _name(number: int) -> str:
+    return f"P{number - P0}" if number >= P0 else f"R{number}"
+
+
+def _hazard(program: Program, pc: int, number: int, use: _Use) -> CompileError:
+    if use.cycles is not None:
+        remedy = f"stall for {use.cycles} more clock{'s' * (use.cycles > 1)} between them"
+    elif use.barriers:
+        remedy = f"wait on barrier {use.barriers.bit_length() - 1} here"
+    else:
+        remedy = f"give that instruction a {'write' if use.is_write else 'read'} barrier and wait on it here"
+    earlier = program.instructions[use.pc].location or f"instruction {use.pc}"
+    message = f"hazard: {earlier} may not yet have {'written' if use.is_write else 'read'} {_name(number)}: {remedy}"
+    return CompileError(message, *(program.instructions[pc].location or ()))

@@ -1,0 +1,161 @@
+"""Machine instructions and programs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cache
+from typing import NamedTuple
+
+from glassgpu.ir.interface import Signature
+from glassgpu.ir.operations import Kind, Operation, width_of
+from glassgpu.ir.operations.memory import ACCESSES
+from glassgpu.ir.program import Location
+
+# Registers and predicates share one numbering. Before allocation there are virtual ones too.
+STACK_POINTER = 1
+RZ = 255
+P0 = 256
+PT = P0 + 7
+FIRST_VIRTUAL = 512
+BARRIERS = 6  # of the control codes
+LONGEST_STALL = 15
+
+
+class File(Enum):
+    REGISTER = auto()
+    PREDICATE = auto()
+    IMMEDIATE = auto()
+    CONSTANT = auto()
+
+
+class Operand(NamedTuple):
+    file: File
+    registers: tuple[int, ...] = ()  # after allocation, consecutive and aligned to their count
+    value: int = 0  # an immediate's bits, or a constant's offset
+    bank: int = 0
+    negate: bool = False  # -R0, or !P0
+    absolute: bool = False
+    invert: bool = False
+
+
+def register(*numbers: int) -> Operand:
+    return Operand(File.REGISTER, numbers)
+
+
+def predicate(number: int, negate: bool = False) -> Operand:
+    return Operand(File.PREDICATE, (number,), negate=negate)
+
+
+def immediate(bits: int) -> Operand:
+    return Operand(File.IMMEDIATE, value=bits)
+
+
+ALWAYS = predicate(PT)
+
+
+@dataclass(slots=True)
+class Control:
+    """The compiler's orders to the scheduler, on chips that do not look for hazards themselves."""
+
+    stall: int = 1
+    yields: bool = False
+    write_barrier: int | None = None
+    read_barrier: int | None = None
+    wait_mask: int = 0
+    reuse: int = 0  # a bit for each source
+
+
+@dataclass(eq=False, slots=True)
+class Instruction:
+    operation: Operation
+    destinations: list[Operand] = field(default_factory=list)
+    sources: list[Operand] = field(default_factory=list)
+    location: Location | None = None
+    guard: Operand = ALWAYS
+    offset: int = 0  # of an address
+    bank: int = 0
+    label: str = ""  # where it goes
+    barrier: int = 0  # a convergence barrier; for a call, how many its function holds
+    control: Control | None = None
+
+    def reads(self) -> list[int]:
+        return [n for operand in (*self.sources, self.guard) for n in operand.registers if n != RZ and n != PT]
+
+    def writes(self) -> list[int]:
+        return [n for operand in self.destinations for n in operand.registers if n != RZ and n != PT]
+
+    @property
+    def falls_through(self) -> bool:
+        return self.operation.name not in ("jump", "sync", "ret", "exit") or self.guard != ALWAYS
+
+
+class Slot(NamedTuple):
+    """A place for an operand."""
+
+    type: str
+    words: int  # 0 for a predicate
+
+
+@cache
+def slots(operation: Operation) -> tuple[tuple[Slot, ...], tuple[Slot, ...]]:
+    """An operation's destinations and sources as the machine has them: the data of an access is one operand."""
+    results, sources = ([Slot(t, width_of(t) // 32) for t in types] for types in (operation.results, operation.sources))
+    if operation in ACCESSES:
+        results = [Slot("i32", sum(slot.words for slot in results))] if results else []
+        sources[1:] = [Slot("i32", sum(slot.words for slot in sources[1:]))] if sources[1:] else []
+    elif operation.family == "call":
+        results = [Slot("i32", 1)]  # the return address
+    elif operation.family == "ret":
+        sources = [Slot("i32", 1)]
+    return tuple(results), tuple(sources)
+
+
+def source_modifiers(operation: Operation, place: int) -> tuple[str, ...]:
+    """The fields of `Operand` that may be set on a source."""
+    t = slots(operation)[1][place].type
+    if t == "pred":
+        return ("negate",)
+    if operation.kind is not Kind.ARITHMETIC:
+        return ()
+    if t in ("f32", "f64"):
+        return ("negate", "absolute")
+    if operation.name in ("add.i32", "add3.i32") or (operation.name, place) in (("mad.i32", 2), ("lea.i32", 1)):
+        return ("negate",)
+    return ("invert",) if operation.family == "addc" else ()
+
+
+@dataclass
+class Program:
+    """A kernel and the functions that it calls. It starts at the first instruction."""
+
+    signature: Signature
+    instructions: list[Instruction] = field(default_factory=list)
+    labels: dict[str, int] = field(default_factory=dict)
+    pointers: dict[str, int] = field(default_factory=dict)  # labels that an indirect call can reach, and their numbers
+    shared_bytes: int = 0
+    stack_bytes: int = 0
+    is_recursive: bool = False  # then the stack also gets the chip's allowance
+
+    @property
+    def register_count(self) -> int:
+        used = (n for i in self.instructions for n in (*i.reads(), *i.writes()) if n < RZ)
+        return max(used, default=0) + 1
+
+    def successors(self, pc: int) -> Iterator[int]:
+        """Where a lane may go next. A return may go back to any call."""
+        instruction = self.instructions[pc]
+        name = instruction.operation.name
+        if name in ("jump", "sync", "call"):
+            yield self.labels[instruction.label]
+        elif name == "call.indirect":
+            yield from (self.labels[label] for label in self.pointers)
+        elif name == "ret":
+            yield from (n + 1 for n, other in enumerate(self.instructions) if other.operation.family == "call")
+        if instruction.falls_through:
+            yield pc + 1
+
+    def basic_blocks(self) -> dict[int, range]:
+        """By first instruction."""
+        after_control = (pc + 1 for pc, i in enumerate(self.instructions) if i.operation.kind is Kind.CONTROL)
+        starts = sorted({0, len(self.instructions), *self.labels.values(), *after_control})
+        return {start: range(start, end) for start, end in zip(starts, starts[1:], strict=False)}

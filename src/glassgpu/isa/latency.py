@@ -1,0 +1,22 @@
+"""What the compiler knows of how long a chip takes."""
+
+from glassgpu.chips import Chip
+from glassgpu.ir.operations import Operation
+from glassgpu.ir.operations.memory import ACCESSES, space_of
+from glassgpu.isa.instructions import LONGEST_STALL
+
+
+def expected_latency(chip: Chip, operation: Operation) -> int:
+    """For scheduling. Global memory is taken to hit in L2."""
+    if operation.unit != "load_store":
+        return getattr(chip.units, operation.unit or "branch").latency
+    if operation not in ACCESSES or space_of(operation) == "shared":
+        return chip.shared.latency
+    is_far = space_of(operation) in ("global", "generic")
+    return chip.l1.latency + is_far * (2 * chip.crossbar.latency + chip.l2.latency)
+
+
+def fixed_latency(chip: Chip, operation: Operation) -> int | None:
+    """The latency that a stall count must cover, or None if the operation needs a barrier."""
+    latency = expected_latency(chip, operation)
+    return latency if operation.unit != "load_store" and latency <= LONGEST_STALL else None
