@@ -1,0 +1,68 @@
+"""The chip's clock, and the entry points that the driver calls.
+
+Nothing that a core sends can come back to any core in less than one round trip over the crossbar. So time goes in
+windows of that length: each core runs the window alone, and then the far side answers what they sent.
+"""
+
+from enum import IntEnum, auto
+
+from glassgpu.hardware import distributor, functional
+from glassgpu.hardware.core import blocks, watch
+from glassgpu.hardware.core.core import run_core
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.memory import crossbar, l2
+from glassgpu.hardware.native import native
+from glassgpu.hardware.program import NEVER
+
+
+class Status(IntEnum):
+    RUNNING = 0
+    FINISHED = auto()
+    FAULTED = auto()
+    DEADLOCKED = auto()
+    OUT_OF_TIME = auto()
+
+
+@native
+def _run_window(machine: Machine) -> bool:
+    """Skips ahead to the next event and runs a window from there. Returns false if nothing will ever happen."""
+    far_side = distributor.due(machine)
+    for number in range(machine.channel_count):
+        far_side = min(far_side, machine.channels[number].next_time)
+    start = far_side - machine.crossbar_latency  # the far side's clock is always this much ahead
+    for number in range(machine.core_count):
+        start = min(start, machine.cores[number].next_time)
+    if start >= NEVER - machine.crossbar_latency:
+        return False
+    machine.now = start
+    until = start + machine.window
+    for number in range(machine.core_count):
+        if machine.cores[number].next_time < until:
+            run_core(machine.cores[number], until)
+            crossbar.collect(machine, machine.cores[number])
+    crossbar.carry(machine, False)
+    for number in range(machine.channel_count):
+        l2.run_channel(machine, number, until + machine.crossbar_latency)
+    distributor.run(machine, until + machine.crossbar_latency)
+    crossbar.carry(machine, True)
+    return True
+
+
+@native
+def advance(machine: Machine, work: int) -> int:
+    """Runs for about `work` instructions."""
+    work += machine.work
+    while machine.work < work:
+        machine.work += 1
+        has_moved = _run_window(machine) if machine.is_timed else functional.run_round(machine)
+        is_finished = machine.finished_blocks == machine.launch.block_count
+        if machine.fault.kind:
+            return Status.FAULTED
+        if not has_moved:
+            return Status.FINISHED if is_finished else Status.DEADLOCKED
+        if machine.now > machine.cycle_limit and not is_finished:
+            return Status.OUT_OF_TIME
+    return Status.RUNNING
+
+
+ENTRY_POINTS = (advance, blocks.divide_storage, l2.forget, watch.start_watching, watch.stop_watching)

@@ -1,0 +1,1 @@
+"""A core: its waves, schedulers, divergence handling and load/store unit."""

@@ -1,0 +1,86 @@
+"""Block barriers. They count waves, and waves that have exited no longer count.
+
+Under a mask stack any active lane arrives for its whole wave. With per-thread counters all live lanes must come.
+"""
+
+from glassgpu.hardware.core import thread_groups
+from glassgpu.hardware.core.registers import broadcast, destination_row, read, true_lanes
+from glassgpu.hardware.core.state import BLOCK_BARRIERS, Block, Wave, WaveState
+from glassgpu.hardware.core.thread_groups import Group
+from glassgpu.hardware.core.waiting import charge, prepare
+from glassgpu.hardware.faults import FaultKind, raise_fault
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import count_ones, lowest_one
+from glassgpu.hardware.program import Instruction, Reason, Variant
+
+
+@native
+def arrive(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    machine, first = wave.core.machine, lowest_one(lanes)
+    number = read(wave, instruction.sources[0], first)
+    if number >= BLOCK_BARRIERS:
+        raise_fault(wave, FaultKind.BAD_BARRIER, first, number, 0)
+        return
+    barrier = wave.block.barriers[number]
+    if machine.has_thread_counters and wave.path_count:
+        if wave.active | thread_groups.lanes_waiting(wave, Group.AT_BARRIER, number) != wave.alive:
+            thread_groups.wait(wave, wave.pc, lanes, Group.AT_BARRIER, number)
+            return
+        thread_groups.rejoin(wave)
+        lanes = wave.active & (wave.predicates[instruction.guard] ^ instruction.guard_flip)
+        for index in range(wave.path_count):
+            group = wave.paths[index]
+            barrier.votes += count_ones(group.lanes & true_lanes(wave, wave.launch.program[group.pc]))
+    barrier.votes += count_ones(lanes & true_lanes(wave, instruction))
+    barrier.arrived += 1
+    barrier.expected = (read(wave, instruction.sources[1], first) + machine.width - 1) // machine.width
+    wave.barrier = number
+    if instruction.variant == Variant.ARRIVE:
+        _pass(wave, 0)
+    else:
+        wave.state = WaveState.AT_BARRIER
+    _open_if_complete(wave.block, number, wave)
+
+
+@native
+def _deliver(wave: Wave, pc: int, lanes: int, votes: int) -> None:
+    instruction = wave.launch.program[pc]
+    if instruction.variant == Variant.POPC:
+        passing = lanes & (wave.predicates[instruction.guard] ^ instruction.guard_flip)
+        broadcast(destination_row(wave, instruction.destination), passing, votes)
+
+
+@native
+def _pass(wave: Wave, votes: int) -> None:
+    _deliver(wave, wave.pc, wave.active, votes)
+    wave.pc += 1
+    wave.instruction = wave.launch.program[wave.pc]
+    wave.state = WaveState.RUNNING
+    for index in range(wave.path_count if wave.core.machine.has_thread_counters else 0):
+        group = wave.paths[index]
+        _deliver(wave, group.pc, group.lanes, votes)
+        group.pc += 1
+        group.kind = Group.RUNNABLE
+
+
+@native
+def _open_if_complete(block: Block, number: int, running: Wave) -> None:
+    barrier, core = block.barriers[number], running.core
+    if not barrier.arrived or barrier.arrived < (barrier.expected if barrier.expected else block.live_waves):
+        return
+    for index in range(running.launch.block_waves):
+        wave = block.waves[index]
+        if wave.state == WaveState.AT_BARRIER and wave.barrier == number:
+            if core.machine.is_timed:
+                charge(wave, Reason.BARRIER, core.now + core.machine.branch_latency)
+            _pass(wave, barrier.votes)
+            if core.machine.is_timed and wave != running:
+                prepare(wave, core.now)
+    barrier.arrived = barrier.votes = 0
+
+
+@native
+def notice_exit(block: Block, exited: Wave) -> None:
+    for number in range(BLOCK_BARRIERS):
+        if block.barriers[number].arrived:
+            _open_if_complete(block, number, exited)

@@ -1,0 +1,47 @@
+"""Turns the addresses of a wave's lanes into the lines and sectors that memory must supply."""
+
+from glassgpu.hardware.core.state import Access, Core
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import count_ones, lowest_one
+from glassgpu.hardware.program import Instruction
+
+SECTOR_BITS = 8
+
+
+@native
+def _add_line(entry: Access, first: int, line: int, sectors: int) -> None:
+    for index in range(first, entry.line_count):
+        if entry.lines[index] >> SECTOR_BITS == line:
+            entry.lines[index] |= sectors
+            return
+    entry.lines[entry.line_count] = line << SECTOR_BITS | sectors
+    entry.line_count += 1
+
+
+@native
+def coalesce(core: Core, instruction: Instruction, lanes: int, base: int) -> None:
+    """Adds the lines of `core.addresses`, offset by `base`, to the access that is being put together."""
+    machine, entry = core.machine, core.load_store.spare
+    line_shift, sector_shift, first = machine.line_shift, machine.sector_shift, entry.line_count
+    sector_mask = (1 << line_shift - sector_shift) - 1
+    line, sectors = core.addresses[lowest_one(lanes)] + base >> line_shift, 0
+    while lanes:
+        address = core.addresses[lowest_one(lanes)] + base
+        lanes &= lanes - 1
+        if address >> line_shift != line:
+            _add_line(entry, first, line, sectors)
+            line, sectors = address >> line_shift, 0
+        sectors |= 1 << (address >> sector_shift & sector_mask)
+    _add_line(entry, first, line, sectors)
+    for index in range(first, entry.line_count):
+        instruction.profile.transactions += count_ones(entry.lines[index] & (1 << SECTOR_BITS) - 1)
+
+
+@native
+def serialize(core: Core, instruction: Instruction, lanes: int, base: int) -> None:
+    """The constant cache serves one address at a time, to all the lanes that want it."""
+    while lanes:
+        first = lowest_one(lanes)
+        coalesce(core, instruction, lanes & -lanes, base)
+        for lane in range(first, core.machine.width):
+            lanes &= ~(int(core.addresses[lane] == core.addresses[first]) << lane)

@@ -1,0 +1,271 @@
+"""Loads, stores and atomics: checks each lane's address and moves its data.
+
+Plain accesses take effect as they issue. In a timed run, atomics and other strong accesses to global memory take effect
+when they reach L2, so that cores see each other in the order of simulated time.
+"""
+
+from glassgpu.hardware.core import coalescer, shared_banks
+from glassgpu.hardware.core.registers import destination_row, source_row
+from glassgpu.hardware.core.scoreboard import PENDING
+from glassgpu.hardware.core.state import Access, Wave
+from glassgpu.hardware.faults import FaultKind, raise_fault
+from glassgpu.hardware.machine import LOCAL_WINDOW, PAGE_SHIFT, SHARED_WINDOW, Machine
+from glassgpu.hardware.native import Table, native, u32
+from glassgpu.hardware.native.primitives import add_doubles, add_floats, as_bytes, bit, lowest_one, words_at
+from glassgpu.hardware.program import MAX_LANES, NEVER, Action, Counter, Instruction, Space, Variant
+
+_WORD = 0xFFFFFFFF
+
+
+@native
+def access(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    machine, addresses, space = wave.core.machine, wave.core.addresses, instruction.space
+    low, offset = source_row(wave, instruction.sources[0].register), instruction.offset
+    if space > Space.GENERIC:
+        for lane in range(machine.stride):
+            addresses[lane] = low[lane] + offset & _WORD
+        _access_on_core(wave, instruction, space, lanes)
+        return
+    high = low + machine.stride
+    for lane in range(machine.stride):
+        addresses[lane] = (high[lane] << 32 | low[lane]) + offset
+    shared = local = 0
+    for lane in range(machine.stride if space == Space.GENERIC else 0):
+        window = addresses[lane] >> 32
+        shared |= bit(lane) & lanes if window == SHARED_WINDOW else 0
+        local |= bit(lane) & lanes if window == LOCAL_WINDOW else 0
+        addresses[lane] &= _WORD if window == SHARED_WINDOW or window == LOCAL_WINDOW else -1
+    if lanes & ~shared & ~local:
+        _access_global(wave, instruction, lanes & ~shared & ~local)
+    if shared and not wave.must_replay:
+        _access_on_core(wave, instruction, Space.SHARED, shared)
+    if local and not wave.must_replay:
+        _access_on_core(wave, instruction, Space.LOCAL, local)
+
+
+@native
+def _limit_at(machine: Machine, address: int) -> int:
+    page = address >> PAGE_SHIFT
+    return machine.page_limits[page] if 0 <= page < machine.page_count else -NEVER
+
+
+@native
+def _are_valid(wave: Wave, instruction: Instruction, space: int, lanes: int, limit: int) -> bool:
+    """Lane by lane, for when the whole range of addresses is not plainly right. Faults if one is not."""
+    while lanes:
+        lane = lowest_one(lanes)
+        lanes &= lanes - 1
+        address = wave.core.addresses[lane]
+        end = _limit_at(wave.core.machine, address) if space == Space.GLOBAL else limit
+        if address > end - instruction.size or address & instruction.size - 1:
+            kind = FaultKind.OUT_OF_BOUNDS if address > end - instruction.size else FaultKind.MISALIGNED
+            raise_fault(wave, kind, lane, address, space)
+            return False
+    return True
+
+
+@native
+def _access_on_core(wave: Wave, instruction: Instruction, space: int, lanes: int) -> None:
+    core, launch = wave.core, wave.launch
+    if space == Space.SHARED:
+        memory, limit = wave.block.shared, launch.shared_bytes
+    elif space == Space.LOCAL:
+        memory, limit = wave.local, launch.local_bytes
+    else:
+        memory, limit = words_at(launch.bank_data[instruction.bank]), launch.banks[instruction.bank].size
+    wrong = 0
+    for lane in range(core.machine.stride):
+        address = core.addresses[lane]
+        wrong |= (limit - instruction.size - address) & -NEVER | address & instruction.size - 1
+    if wrong and not _are_valid(wave, instruction, space, lanes, limit):
+        return
+    step = 1
+    if space == Space.LOCAL:  # the lanes' words are interleaved, so that a wave's spills coalesce
+        step = core.machine.stride
+        for lane in range(step):
+            if lanes & bit(lane):
+                core.addresses[lane] = ((core.addresses[lane] >> 2) * step + lane) << 2 | core.addresses[lane] & 3
+    if core.machine.is_timed:
+        if space == Space.SHARED:
+            shared_banks.count_passes(core, instruction, lanes)
+        elif space == Space.LOCAL:
+            for word in range(instruction.size + 3 >> 2):
+                coalescer.coalesce(core, instruction, lanes, wave.local_address + 4 * step * word)
+        else:
+            coalescer.serialize(core, instruction, lanes, launch.banks[instruction.bank].start)
+    _move(wave, instruction, memory, step, core.addresses, lanes, source_row(wave, instruction.sources[1].register))
+
+
+@native
+def _access_global(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    core = wave.core
+    machine, addresses = core.machine, core.addresses
+    lowest = highest = ones = addresses[lowest_one(lanes)]
+    for lane in range(machine.stride):
+        address = addresses[lane] if lanes >> lane & 1 else addresses[lowest_one(lanes)]
+        lowest, highest, ones = min(lowest, address), max(highest, address), ones | address
+    is_plain = highest <= _limit_at(machine, lowest) - instruction.size and not ones & instruction.size - 1
+    if not is_plain and not _are_valid(wave, instruction, Space.GLOBAL, lanes, 0):
+        return
+    operands = source_row(wave, instruction.sources[1].register)
+    if machine.is_timed:
+        highest += instruction.size
+        if wave.scoreboard[Counter.STRONG_ACCESSES] < PENDING:
+            wave.strong_low, wave.strong_high = NEVER, 0
+        is_strong = instruction.action == Action.ATOMIC or instruction.variant == Variant.STRONG
+        if not is_strong and lowest < wave.strong_high and highest > wave.strong_low:
+            wave.must_replay = True  # it would overtake the wave's own strong access to the same place
+            return
+        coalescer.coalesce(core, instruction, lanes, 0)
+        if is_strong:
+            wave.strong_low, wave.strong_high = min(wave.strong_low, lowest), max(wave.strong_high, highest)
+            _defer(core.load_store.spare, instruction, lanes, operands)
+            return
+    _move(wave, instruction, machine.memory, 1, addresses, lanes, operands)
+
+
+@native
+def _defer(entry: Access, instruction: Instruction, lanes: int, operands: Table[u32]) -> None:
+    core = entry.wave.core
+    entry.strong_lanes = lanes
+    for lane in range(core.machine.width):
+        entry.addresses[lane] = core.addresses[lane]
+    words = (instruction.size + 3 >> 2) * (2 if instruction.variant == Variant.CAS else 1)
+    for index in range(0 if instruction.action == Action.LOAD else words * core.machine.stride):
+        entry.operands[index] = operands[index]
+
+
+@native
+def perform_at_l2(machine: Machine, entry: Access, line: int) -> int:
+    """Carries out the lanes of a strong access that fall in one line. Returns the most atomics on any one word."""
+    uses, lanes, most = entry.wave.core.scratch, 0, 0
+    for word in range(MAX_LANES):
+        uses[word] = 0
+    for lane in range(machine.width):
+        if entry.strong_lanes & bit(lane) and entry.addresses[lane] >> machine.line_shift == line:
+            lanes |= bit(lane)
+            word = entry.addresses[lane] >> 2 & MAX_LANES - 1
+            uses[word] += 1
+            most = max(most, uses[word])
+    _move(entry.wave, entry.instruction, machine.memory, 1, entry.addresses, lanes, entry.operands)
+    return most if entry.instruction.action == Action.ATOMIC else 0
+
+
+@native
+def _move(
+    wave: Wave,
+    instruction: Instruction,
+    memory: Table[u32],
+    step: int,
+    addresses: Table[int],
+    lanes: int,
+    operands: Table[u32],
+) -> None:
+    """`step` is the distance in memory between the words of one lane's access."""
+    results, stride, size = destination_row(wave, instruction.destination), wave.core.machine.stride, instruction.size
+    if instruction.action == Action.ATOMIC:
+        _move_atomically(wave, instruction, memory, step, addresses, lanes, operands)
+    elif size < 4:
+        _move_bytes(instruction, memory, addresses, lanes, results, operands)
+    elif instruction.action == Action.STORE:
+        for word in range(size >> 2):
+            remaining = lanes
+            while remaining:
+                lane = lowest_one(remaining)
+                remaining &= remaining - 1
+                memory[(addresses[lane] >> 2) + word * step] = operands[word * stride + lane]
+    else:
+        for word in range(size >> 2):
+            remaining = lanes
+            while remaining:
+                lane = lowest_one(remaining)
+                remaining &= remaining - 1
+                results[word * stride + lane] = memory[(addresses[lane] >> 2) + word * step]
+
+
+@native
+def _move_bytes(
+    instruction: Instruction,
+    memory: Table[u32],
+    addresses: Table[int],
+    lanes: int,
+    results: Table[u32],
+    operands: Table[u32],
+) -> None:
+    last, sign = instruction.size - 1, instruction.is_signed << 8 * instruction.size - 1
+    while lanes:
+        lane = lowest_one(lanes)
+        lanes &= lanes - 1
+        place = as_bytes(memory) + addresses[lane]
+        if instruction.action == Action.STORE:
+            place[last] = operands[lane] >> 8 * last
+            place[0] = operands[lane]
+        else:
+            results[lane] = ((place[last] << 8 * last | place[0]) ^ sign) - sign
+
+
+@native
+def _read_number(words: Table[u32], step: int, size: int) -> int:
+    return words[0] | words[step] << 32 if size == 8 else words[0]
+
+
+@native
+def _write_number(words: Table[u32], step: int, size: int, value: int) -> None:
+    words[0] = value
+    if size == 8:
+        words[step] = value >> 32
+
+
+@native
+def _move_atomically(
+    wave: Wave,
+    instruction: Instruction,
+    memory: Table[u32],
+    step: int,
+    addresses: Table[int],
+    lanes: int,
+    operands: Table[u32],
+) -> None:
+    machine, size = wave.core.machine, instruction.size
+    results, stride = destination_row(wave, instruction.destination), machine.stride
+    while lanes:
+        lane = lowest_one(lanes)
+        lanes &= lanes - 1
+        place = memory + (addresses[lane] >> 2)
+        old = _read_number(place, step, size)
+        swap = (
+            _read_number(operands + (size >> 2) * stride + lane, stride, size)
+            if instruction.variant == Variant.CAS
+            else 0
+        )
+        new = combined(instruction, old, _read_number(operands + lane, stride, size), swap)
+        _write_number(place, step, size, new)
+        _write_number(results + lane, stride, size, old)
+        machine.progress += new != old
+
+
+@native
+def combined(instruction: Instruction, old: int, operand: int, swap: int) -> int:
+    """What an atomic or a reduction makes of two numbers of `instruction.size` bytes."""
+    variant, is_long = instruction.variant, instruction.size == 8
+    if variant == Variant.ADD:
+        return old + operand if is_long else old + operand & _WORD
+    if variant == Variant.FLOAT_ADD:
+        return add_doubles(old, operand) if is_long else add_floats(old, operand)
+    if variant == Variant.MIN or variant == Variant.MAX:
+        # Words arrive unsigned and long numbers signed. Flipping the top bit gives the other order.
+        flip = bit(8 * instruction.size - 1) if is_long != bool(instruction.is_signed) else 0
+        return old if (old ^ flip < operand ^ flip) == (variant == Variant.MIN) else operand
+    if variant == Variant.AND:
+        return old & operand
+    if variant == Variant.OR:
+        return old | operand
+    if variant == Variant.XOR:
+        return old ^ operand
+    if variant == Variant.CAS:
+        return swap if old == operand else old
+    if variant == Variant.INC:
+        return 0 if old >= operand else old + 1
+    if variant == Variant.DEC:
+        return operand if old == 0 or old > operand else old - 1
+    return operand

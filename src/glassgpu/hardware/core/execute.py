@@ -1,0 +1,151 @@
+"""What an instruction does, apart from when. Timed and functional runs share this."""
+
+from glassgpu.hardware.core import barriers, blocks, crosslane, data, mask_stack, thread_groups, watch
+from glassgpu.hardware.core.registers import broadcast, destination_row, read
+from glassgpu.hardware.core.state import Wave, WaveState
+from glassgpu.hardware.faults import FaultKind, raise_fault
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import bit, call, count_ones, lowest_one
+from glassgpu.hardware.program import Action, Instruction, Variant
+
+
+@native
+def execute(wave: Wave, lanes: int) -> None:
+    """Runs the wave's next instruction in the lanes that pass its guard, and moves on."""
+    instruction = wave.instruction
+    if instruction.action == Action.COMPUTE:
+        if instruction.segment:
+            call(
+                instruction.segment,
+                wave.registers.address,
+                wave.predicates.address,
+                wave.launch.bank_data.address,
+                wave.active,
+            )
+        wave.pc += 1
+    elif instruction.action < Action.JUMP:
+        if lanes:
+            _operate(wave, instruction, lanes)
+        if wave.must_replay or wave.state == WaveState.FAULTED:
+            return
+        wave.pc += 1
+    else:
+        active = wave.active
+        _steer(wave, instruction, lanes)
+        lanes = active  # every lane takes part in a decision
+    instruction.profile.issued += 1
+    instruction.profile.lanes += count_ones(lanes)
+    wave.core.machine.work += 1
+    wave.instruction = wave.launch.program[wave.pc]
+
+
+@native
+def _operate(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    action, machine = instruction.action, wave.core.machine
+    if action <= Action.ATOMIC:
+        data.access(wave, instruction, lanes)
+    elif action == Action.S2R:
+        _read_special_register(wave, instruction, lanes)
+    elif action == Action.CLOCK:
+        now = wave.core.now
+        time = now * 1_000_000 // machine.clock_khz if instruction.variant == Variant.NANOSECONDS else now
+        row = destination_row(wave, instruction.destination)
+        broadcast(row, lanes, time)
+        broadcast(row + machine.stride, lanes, time >> 32)
+        machine.progress += 1
+    elif action == Action.VOTE:
+        crosslane.vote(wave, instruction, lanes)
+    elif action == Action.SHFL:
+        crosslane.shuffle(wave, instruction, lanes)
+    elif action == Action.MATCH or action == Action.REDUX:
+        crosslane.combine(wave, instruction, lanes)
+    elif action == Action.SYS:
+        call(wave.launch.service, wave.address, lanes, 0, 0)
+
+
+@native
+def _read_special_register(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    row, variant, machine = destination_row(wave, instruction.destination), instruction.variant, wave.core.machine
+    if variant == Variant.TID:
+        ids = wave.launch.thread_ids + (wave.number * 3 + instruction.size) * machine.stride
+        for lane in range(machine.width):
+            row[lane] = ids[lane] if lanes >> lane & 1 else row[lane]
+    elif variant == Variant.LANEID:
+        for lane in range(machine.width):
+            row[lane] = lane if lanes >> lane & 1 else row[lane]
+    elif variant == Variant.CTAID:
+        broadcast(row, lanes, wave.block.index[instruction.size])
+    else:
+        broadcast(row, lanes, wave.number if variant == Variant.WAVEID else wave.core.number)
+
+
+@native
+def _steer(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    action, machine = instruction.action, wave.core.machine
+    if machine.is_watching:
+        watch.visit(wave)
+    if not lanes:
+        wave.pc += 1
+    elif action == Action.JUMP:
+        _branch(wave, lanes, instruction.target, wave.pc + 1)
+    elif action == Action.CALL or action == Action.RET:
+        _call_or_return(wave, instruction, lanes)
+    elif action == Action.EXIT:
+        wave.alive &= ~lanes
+        wave.active &= ~lanes
+        if not wave.alive:
+            blocks.retire(wave)
+            barriers.notice_exit(wave.block, wave)
+        elif wave.active:
+            wave.pc += 1
+        elif machine.has_thread_counters:
+            thread_groups.switch(wave)
+        else:
+            mask_stack.pop(wave)
+    elif action == Action.BAR:
+        barriers.arrive(wave, instruction, lanes)
+    elif machine.has_thread_counters:
+        thread_groups.converge(wave, instruction, lanes)
+    else:
+        mask_stack.converge(wave, instruction, lanes)
+
+
+@native
+def _branch(wave: Wave, taken: int, target: int, others_pc: int) -> None:
+    """The taken side runs first."""
+    if taken != wave.active:
+        if wave.core.machine.has_thread_counters:
+            thread_groups.set_aside(wave, others_pc, wave.active & ~taken, thread_groups.Group.RUNNABLE, 0)
+        else:
+            mask_stack.push(wave, others_pc, wave.active & ~taken, mask_stack.Token.OTHER_SIDE)
+        wave.active = taken
+    wave.pc = target
+
+
+@native
+def _call_or_return(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    """A target in a register may differ by lane: the first lane's is taken, and the rest come back to this place."""
+    launch, pc, first = wave.launch, wave.pc, lowest_one(lanes)
+    is_call = instruction.action == Action.CALL
+    target, taken = instruction.target, lanes
+    if not is_call or instruction.variant == Variant.INDIRECT:
+        target = value = read(wave, instruction.sources[0], first)
+        for lane in range(wave.core.machine.width):
+            if read(wave, instruction.sources[0], lane) != value:
+                taken &= ~bit(lane)
+        if is_call:
+            target = launch.function_entries[value] if value < launch.function_count else -1
+        elif not 0 < value < launch.program_length or launch.program[value - 1].action != Action.CALL:
+            target = -1
+        if target < 0:
+            raise_fault(wave, FaultKind.BAD_TARGET, first, value, 0)
+            return
+    # A callee's convergence barriers start after those that its caller holds.
+    window = wave.window + (instruction.barrier if is_call else -launch.program[target - 1].barrier)
+    if not 0 <= window <= launch.deepest_window:
+        raise_fault(wave, FaultKind.NESTING, first, 0, 0)
+        return
+    if is_call:
+        broadcast(destination_row(wave, instruction.destination), taken, pc + 1)
+    _branch(wave, taken, target, pc + 1 if taken == lanes else pc)
+    wave.window = window

@@ -1,0 +1,68 @@
+"""The instruction cache, and the constant cache as operands see it. Both fill from L2."""
+
+from glassgpu.hardware.core.state import Core, Wave
+from glassgpu.hardware.memory import cache, crossbar
+from glassgpu.hardware.memory.cache import Cache
+from glassgpu.hardware.memory.requests import Message
+from glassgpu.hardware.native import NULL, native
+
+MAX_PREFETCHES = 32
+
+
+@native
+def _look_up(core: Core, tags: Cache, address: int, wave: Wave, now: int) -> bool:
+    """Whether the address is there. If not, asks for it: for `wave`, or as a prefetch if that is NULL."""
+    machine = core.machine
+    number = address >> machine.line_shift
+    sector = 1 << ((address & (1 << machine.line_shift) - 1) >> machine.sector_shift)
+    first = cache.first_way(tags, number)
+    way = cache.find(tags, first, number)
+    if way >= 0:
+        line = cache.touch(tags, way)
+        if line.valid & sector or (line.requested & sector and not wave):
+            return True
+    else:
+        way = cache.choose_victim(tags, first)
+        if way >= 0:
+            cache.replace(tags, way, number)
+    if wave or (way >= 0 and core.prefetches < MAX_PREFETCHES):
+        request = crossbar.new_request(core, Message.FETCH, number, 0)
+        request.wave = wave
+        core.prefetches += 0 if wave else 1
+        line = cache.touch(tags, way) if way >= 0 else NULL
+        cache.wait_on(line, request.near, request, sector, cache.widen(tags, sector))
+        request.sectors = request.near.fetching
+        if request.sectors:
+            crossbar.send(core, request, now)
+    return False
+
+
+@native
+def _fetch(wave: Wave, tags: Cache, address: int, end: int, now: int) -> bool:
+    if tags.always_hits:
+        return True
+    is_there = _look_up(wave.core, tags, address, wave, now)
+    step = tags.fill_sectors << wave.core.machine.sector_shift
+    # A miss starts the whole run ahead; a hit only has to extend it.
+    for ahead in range(max(tags.prefetch, 1) if is_there else 1, tags.prefetch + 1):
+        if address + ahead * step < end:
+            _look_up(wave.core, tags, address + ahead * step, NULL, now)
+    return is_there
+
+
+@native
+def has_instruction(wave: Wave, now: int) -> bool:
+    launch = wave.launch
+    wave.code_offset = wave.instruction.code_offset
+    end = launch.code_address + launch.program[launch.program_length - 1].code_offset + 1
+    return _fetch(wave, wave.core.instruction_cache, launch.code_address + wave.code_offset, end, now)
+
+
+@native
+def has_constant(wave: Wave, now: int) -> bool:
+    bank = wave.launch.banks[wave.instruction.bank]
+    address = bank.start + wave.instruction.constant_offset
+    if address == wave.constant_address:
+        return True
+    wave.constant_address = address
+    return _fetch(wave, wave.core.constant_cache, address, bank.start + bank.size, now)

@@ -1,0 +1,45 @@
+"""The timing of one instruction: what it holds on the scoreboard, and how long its wave then waits."""
+
+from glassgpu.hardware.core import load_store, scoreboard
+from glassgpu.hardware.core.execute import execute
+from glassgpu.hardware.core.registers import guarded_lanes, read
+from glassgpu.hardware.core.state import Wave, WaveState
+from glassgpu.hardware.core.waiting import charge, park, prepare
+from glassgpu.hardware.memory import cache
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import lowest_one
+from glassgpu.hardware.program import Action, Reason, Unit, Variant
+
+_LONGEST_SLEEP = 1_000_000  # nanoseconds, as in PTX
+
+
+@native
+def issue(wave: Wave, now: int) -> None:
+    instruction, core, pc = wave.instruction, wave.core, wave.pc
+    lanes = guarded_lanes(wave, instruction)
+    is_queued = instruction.unit == Unit.LOAD_STORE and lanes != 0
+    if is_queued:
+        load_store.begin(wave)
+    execute(wave, lanes)
+
+    if instruction.unit != Unit.LOAD_STORE:
+        scoreboard.hold_until(wave, instruction.writes, now + instruction.latency, instruction.reason)
+        scoreboard.hold_until(wave, instruction.reads, now + 2, instruction.reason)
+    elif is_queued and not wave.must_replay:
+        load_store.enqueue(core, now)
+    if wave.state == WaveState.EMPTY or wave.state == WaveState.FAULTED:
+        return
+
+    if instruction.action >= Action.MEMBAR:
+        if wave.pc != pc + 1 and wave.state != WaveState.AT_BARRIER:
+            charge(wave, Reason.BRANCH, now + core.machine.branch_latency)
+        elif instruction.action == Action.NANOSLEEP and lanes:
+            nanoseconds = min(read(wave, instruction.sources[0], lowest_one(lanes)), _LONGEST_SLEEP)
+            charge(wave, Reason.SLEEP, now + nanoseconds * core.machine.clock_khz // 1_000_000)
+        elif instruction.action == Action.MEMBAR and instruction.variant == Variant.GPU and lanes:
+            cache.invalidate(core.l1)
+    charge(wave, Reason.DEPENDENCY, now + instruction.stall)
+    if wave.state == WaveState.AT_BARRIER:
+        park(wave, WaveState.AT_BARRIER, Reason.BARRIER)
+    else:
+        prepare(wave, now)

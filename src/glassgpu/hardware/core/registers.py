@@ -1,0 +1,56 @@
+"""A wave's registers and predicates, for the instructions that segments do not run."""
+
+from glassgpu.hardware.core.state import Wave
+from glassgpu.hardware.native import Table, native, u32
+from glassgpu.hardware.native.primitives import lowest_one, mix
+from glassgpu.hardware.program import TRUE_PREDICATE, ZERO_REGISTER, Instruction, Source
+
+
+@native
+def source_row(wave: Wave, register: int) -> Table[u32]:
+    """A register's lanes. The next register's follow, `machine.stride` further on."""
+    return wave.core.zeros if register == ZERO_REGISTER else wave.registers + register * wave.core.machine.stride
+
+
+@native
+def destination_row(wave: Wave, register: int) -> Table[u32]:
+    return wave.core.discarded if register == ZERO_REGISTER else wave.registers + register * wave.core.machine.stride
+
+
+@native
+def read(wave: Wave, source: Source, lane: int) -> int:
+    return source_row(wave, source.register)[lane] + source.immediate
+
+
+@native
+def broadcast(row: Table[u32], lanes: int, value: int) -> None:
+    while lanes:
+        row[lowest_one(lanes)] = value
+        lanes &= lanes - 1
+
+
+@native
+def guarded_lanes(wave: Wave, instruction: Instruction) -> int:
+    return wave.active & (wave.predicates[instruction.guard] ^ instruction.guard_flip)
+
+
+@native
+def true_lanes(wave: Wave, instruction: Instruction) -> int:
+    """Of its predicate operand."""
+    return wave.predicates[instruction.predicate] ^ instruction.predicate_flip
+
+
+@native
+def write_predicate(wave: Wave, predicate: int, lanes: int, value: int) -> None:
+    if predicate != TRUE_PREDICATE:
+        wave.predicates[predicate] = wave.predicates[predicate] & ~lanes | value & lanes
+
+
+@native
+def digest(wave: Wave) -> int:
+    result = 0
+    for index in range(wave.launch.register_count * wave.core.machine.stride):
+        result = mix(result, wave.registers[index] + 1)
+    for predicate in range(TRUE_PREDICATE):
+        result = mix(result, wave.predicates[predicate])
+    return result

@@ -1,0 +1,151 @@
+"""A wave scheduler: each time it is free, it picks one wave that is ready and issues that wave's next instruction."""
+
+from enum import IntEnum, auto
+
+from glassgpu.hardware.core.issue import issue
+from glassgpu.hardware.core.state import Pipeline, Scheduler, Wave, WaveState
+from glassgpu.hardware.core.waiting import charge
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import count_ones, lowest_one
+from glassgpu.hardware.program import NEVER, Action, Reason, Unit
+
+_TIME_SLICE = 1023  # a mask: this often, the two-level pool lets a wave go, so that spinning cannot starve the rest
+
+
+class Policy(IntEnum):
+    ROUND_ROBIN = 0
+    TWO_LEVEL = auto()
+    GREEDY_THEN_OLDEST = auto()
+    GREEDY_THEN_YOUNGEST = auto()
+
+
+@native
+def _wave_at(scheduler: Scheduler, position: int) -> Wave:
+    return scheduler.waves[scheduler.first_wave + position * scheduler.wave_step]
+
+
+@native
+def _next_after(position: int, candidates: int) -> int:
+    later = candidates & -2 << position
+    return lowest_one(later if later else candidates)
+
+
+@native
+def choose(scheduler: Scheduler, policy: int, candidates: int) -> int:
+    if policy <= Policy.TWO_LEVEL:
+        return _next_after(scheduler.last, candidates)
+    if candidates & scheduler.greedy:
+        return scheduler.last
+    if candidates != 1 << scheduler.last:
+        candidates &= ~(1 << scheduler.last)  # it yielded
+    chosen, best = 0, NEVER
+    while candidates:
+        position = lowest_one(candidates)
+        candidates &= candidates - 1
+        age = _wave_at(scheduler, position).age
+        rank = age if policy == Policy.GREEDY_THEN_OLDEST else -age
+        chosen = position if rank < best else chosen
+        best = min(best, rank)
+    return chosen
+
+
+@native
+def _make_ready(scheduler: Scheduler, position: int) -> None:
+    wave = _wave_at(scheduler, position)
+    wave.issue_cycles_seen = scheduler.issue_cycles - max(0, scheduler.free_at - wave.charged_until)
+    scheduler.ready |= 1 << position
+    scheduler.ports[wave.instruction.unit].waiting |= 1 << position
+
+
+@native
+def _wake(scheduler: Scheduler, machine: Machine, now: int) -> None:
+    due, soonest = 0, NEVER
+    remaining = scheduler.sleeping
+    while remaining:
+        position = lowest_one(remaining)
+        remaining &= remaining - 1
+        time = scheduler.wake_times[position]
+        due |= int(time <= now) << position
+        soonest = min(soonest, NEVER if time <= now else time)
+    scheduler.sleeping &= ~due
+    scheduler.wake_at = soonest
+    if machine.policy == Policy.TWO_LEVEL:
+        scheduler.outside |= due & ~scheduler.pool
+        due &= scheduler.pool
+    while due:
+        _make_ready(scheduler, lowest_one(due))
+        due &= due - 1
+
+
+@native
+def _fill_pool(scheduler: Scheduler, machine: Machine, now: int) -> None:
+    """Two-level: a wave leaves the pool to wait for memory or a barrier, and the next ready one takes its place."""
+    while scheduler.outside and count_ones(scheduler.pool) < machine.active_waves:
+        scheduler.promoted = _next_after(scheduler.promoted, scheduler.outside)
+        scheduler.outside &= ~(1 << scheduler.promoted)
+        scheduler.pool |= 1 << scheduler.promoted
+        charge(_wave_at(scheduler, scheduler.promoted), Reason.NOT_SELECTED, now)
+        _make_ready(scheduler, scheduler.promoted)
+
+
+@native
+def _soonest_pipeline(scheduler: Scheduler, unit: int, now: int) -> Pipeline:
+    port = scheduler.ports[unit]
+    return port.first if port.first.free_at <= max(now, port.second.free_at) else port.second
+
+
+@native
+def _dispatch(scheduler: Scheduler, wave: Wave, pipeline: Pipeline, now: int) -> None:
+    interval = scheduler.ports[wave.instruction.unit].interval
+    pipeline.free_at = now + interval
+    pipeline.busy_cycles += interval
+    scheduler.greedy = 0 if wave.instruction.yields else 1 << wave.position
+    issue(wave, now)
+
+
+@native
+def _issue_from(scheduler: Scheduler, machine: Machine, wave: Wave, pipeline: Pipeline, now: int) -> None:
+    instruction, own = wave.instruction, 1 << wave.position
+    scheduler.ready &= ~own
+    scheduler.ports[instruction.unit].waiting &= ~own
+    # While it was ready, either another wave issued, or none could because their units were busy.
+    charge(wave, Reason.NOT_SELECTED, wave.charged_until + scheduler.issue_cycles - wave.issue_cycles_seen)
+    charge(wave, Reason.MEMORY_UNIT_BUSY if instruction.unit == Unit.LOAD_STORE else Reason.MATH_UNIT_BUSY, now)
+    scheduler.last = wave.position
+    scheduler.free_at = now + machine.issue_interval
+    scheduler.issue_cycles += machine.issue_interval
+    charge(wave, Reason.ISSUE, scheduler.free_at)
+    if machine.policy == Policy.TWO_LEVEL and scheduler.issue_cycles & _TIME_SLICE < machine.issue_interval:
+        scheduler.pool &= ~own
+
+    slots = machine.dispatch_width
+    while True:
+        _dispatch(scheduler, wave, pipeline, now)
+        slots -= 1
+        if not slots or instruction.stall or instruction.action >= Action.NANOSLEEP or wave.state != WaveState.RUNNING:
+            return
+        instruction = wave.instruction
+        pipeline = _soonest_pipeline(scheduler, instruction.unit, now)
+        if wave.operands_at > now or pipeline.free_at > now:
+            return
+        scheduler.sleeping &= ~own
+
+
+@native
+def step(scheduler: Scheduler, machine: Machine, now: int) -> None:
+    if scheduler.wake_at <= now:
+        _wake(scheduler, machine, now)
+    if scheduler.outside:
+        _fill_pool(scheduler, machine, now)
+    candidates, unit_free_at = scheduler.ready, NEVER
+    while candidates:
+        wave = _wave_at(scheduler, choose(scheduler, machine.policy, candidates))
+        pipeline = _soonest_pipeline(scheduler, wave.instruction.unit, now)
+        if pipeline.free_at <= now:
+            _issue_from(scheduler, machine, wave, pipeline, now)
+            unit_free_at = now if scheduler.ready | scheduler.outside else NEVER
+            break
+        candidates &= ~scheduler.ports[wave.instruction.unit].waiting
+        unit_free_at = min(unit_free_at, pipeline.free_at)
+    scheduler.next_time = max(scheduler.free_at, min(scheduler.wake_at, unit_free_at))

@@ -1,0 +1,44 @@
+"""What a wave's next instruction must wait for.
+
+With a hardware scoreboard there is an entry for each register; with control codes, one for each of the six barriers.
+An entry packs how many results are due at an unknown time, when the others arrive, and the reason for waiting, in that
+order of significance. So the greatest of several entries is the one that matters.
+"""
+
+from glassgpu.hardware.core.state import Wave
+from glassgpu.hardware.native import native
+from glassgpu.hardware.program import Entries
+
+TIME_SHIFT = 5
+REASON_BITS = (1 << TIME_SHIFT) - 1
+PENDING = 1 << 48
+
+
+@native
+def latest(wave: Wave, entries: Entries) -> int:
+    result = 0
+    for index in range(entries.count):
+        result = max(result, wave.scoreboard[entries.indices[index]])
+    return result
+
+
+@native
+def hold_until(wave: Wave, entries: Entries, time: int, reason: int) -> None:
+    for index in range(entries.count):
+        entry = wave.scoreboard[entries.indices[index]]
+        wave.scoreboard[entries.indices[index]] = max(entry, entry & -PENDING | time << TIME_SHIFT | reason)
+
+
+@native
+def hold(wave: Wave, entries: Entries, reason: int) -> None:
+    """Until `release`."""
+    for index in range(entries.count):
+        entry = wave.scoreboard[entries.indices[index]]
+        wave.scoreboard[entries.indices[index]] = entry + PENDING & ~REASON_BITS | reason
+
+
+@native
+def release(wave: Wave, entries: Entries, time: int, reason: int) -> None:
+    for index in range(entries.count):
+        wave.scoreboard[entries.indices[index]] -= PENDING
+    hold_until(wave, entries, time, reason)

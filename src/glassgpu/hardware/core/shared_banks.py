@@ -1,0 +1,60 @@
+"""Shared memory's banks. Each gives one word in a pass, to all the lanes that want that word."""
+
+from glassgpu.hardware.core.state import Core
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import bit, lowest_one
+from glassgpu.hardware.program import Action, Instruction
+
+
+@native
+def _is_conflict_free(core: Core, lanes: int, shift: int, banks: int) -> bool:
+    """Each lane claims its bank. If two wanted different words, one finds its claim gone."""
+    owners, remaining, lost = core.scratch, lanes, 0
+    while remaining:
+        word = core.addresses[lowest_one(remaining)] >> shift
+        remaining &= remaining - 1
+        owners[word & banks - 1] = word
+    while lanes:
+        word = core.addresses[lowest_one(lanes)] >> shift
+        lanes &= lanes - 1
+        lost |= owners[word & banks - 1] ^ word
+    return lost == 0
+
+
+@native
+def _passes_for(core: Core, lanes: int, shift: int, banks: int, broadcasts: bool) -> int:
+    served, passes = core.scratch, 0
+    while lanes:
+        passes += 1
+        taken, remaining = 0, lanes
+        while remaining:
+            lane = lowest_one(remaining)
+            remaining &= remaining - 1
+            word = core.addresses[lane] >> shift
+            bank = word & banks - 1
+            if not taken & bit(bank) or (broadcasts and served[bank] == word):
+                taken |= bit(bank)
+                served[bank] = word
+                lanes &= ~bit(lane)
+    return passes
+
+
+@native
+def count_passes(core: Core, instruction: Instruction, lanes: int) -> None:
+    """A wide access spans several banks, so it takes the wave a group of lanes at a time: that is no conflict."""
+    machine, unit = core.machine, core.load_store
+    shift = max(machine.bank_shift, lowest_one(instruction.size))
+    banks = machine.shared_banks >> shift - machine.bank_shift
+    broadcasts = instruction.action != Action.ATOMIC
+    passes = groups = 0
+    if broadcasts and _is_conflict_free(core, lanes, shift, banks):
+        passes = groups = max(1, instruction.size >> machine.bank_shift + 1)
+    else:
+        for first in range(0, machine.width, banks):
+            group = lanes & (bit(banks - 1) * 2 - 1) << first
+            groups += group != 0
+            passes += _passes_for(core, group, shift, banks, broadcasts)
+    unit.bank_conflicts += passes - groups
+    unit.shared_passes += passes
+    instruction.profile.transactions += passes
+    unit.spare.passes = passes

@@ -1,0 +1,199 @@
+"""The state of a core and of the waves that live on it."""
+
+from __future__ import annotations
+
+from enum import IntEnum, auto
+from typing import TYPE_CHECKING, Annotated
+
+from glassgpu.hardware.memory.cache import Cache
+from glassgpu.hardware.memory.requests import Queue, Request
+from glassgpu.hardware.native import Inline, Length, State, Table, u32
+from glassgpu.hardware.program import MAX_LANES, Instruction, Launch, Unit
+
+if TYPE_CHECKING:
+    from glassgpu.hardware.machine import Machine
+
+BLOCK_BARRIERS = 16
+
+
+class WaveState(IntEnum):
+    EMPTY = 0
+    RUNNING = auto()  # it can issue, or knows when it will be able to
+    ON_SCOREBOARD = auto()
+    ON_FETCH = auto()
+    AT_BARRIER = auto()
+    FAULTED = auto()
+
+
+class Path(State):
+    """Lanes that are not running now: an entry of the mask stack, or a group of threads with one program counter."""
+
+    pc: int
+    lanes: int
+    kind: int
+    window: int
+    awaited: int  # a barrier's number, or a mask of lanes
+
+
+class Watch(State):
+    """Looks for a wave's state coming round again."""
+
+    visits: int
+    digest: int
+    saved_at: int
+    period: int  # 0 until the state has repeated
+
+
+class Wave(State):
+    state: int
+    instruction: Instruction
+    pc: int
+    active: int
+    charged_until: int  # every cycle before this one has its reason
+    reason: int  # for a wait of unknown length
+    operands_at: int
+    issue_cycles_seen: int
+    code_offset: int  # what it last fetched
+    constant_address: int
+    scoreboard: Table[int]
+    registers: Table[u32]  # by register, then lane
+    core: Core
+    launch: Launch
+    scheduler: Scheduler
+    position: int  # among its scheduler's waves
+    age: int
+    must_replay: int
+    predicates: Annotated[Table[int], Length(8)]  # masks of lanes
+    block: Block
+    number: int  # within its block
+    alive: int
+    local: Table[u32]  # by word, then lane
+    local_address: int  # where the caches see that memory
+    paths: Table[Path]
+    path_count: int
+    inside: Table[int]  # for each convergence barrier, the lanes that have yet to reach it
+    window: int  # the convergence barrier that this function calls B0
+    patience: int
+    yield_digest: int
+    barrier: int  # the block barrier that it waits at
+    strong_low: int  # the range of its strong accesses in flight
+    strong_high: int
+    started_at: int
+    watch: Inline[Watch]
+
+
+class Barrier(State):
+    arrived: int  # waves
+    expected: int  # 0 for all that have not exited
+    votes: int
+
+
+class Block(State):
+    waves: Table[Wave]
+    live_waves: int
+    shared: Table[u32]
+    index: Annotated[Table[int], Length(3)]
+    barriers: Annotated[Table[Barrier], Length(BLOCK_BARRIERS)]
+    message: Inline[Request]  # goes to the distributor when the slot is free, and comes back with a block
+
+
+class Pipeline(State):
+    free_at: int
+    busy_cycles: int
+
+
+class Port(State):
+    """A scheduler's way into one class of unit."""
+
+    first: Pipeline
+    second: Pipeline  # the same, unless the class overflows into another
+    interval: int
+    waiting: int  # the waves whose next instruction needs it
+
+
+class Scheduler(State):
+    """Its masks have a bit for each of its waves."""
+
+    next_time: int
+    ready: int
+    sleeping: int  # these know when they will be ready
+    wake_at: int
+    free_at: int
+    issue_cycles: int
+    last: int  # the position of the wave that issued last
+    greedy: int  # that wave's bit, unless it yielded
+    pool: int  # under the two-level policy, the waves that may issue
+    outside: int  # ready, but not in the pool
+    promoted: int
+    waves: Table[Wave]  # the core's
+    first_wave: int
+    wave_step: int
+    wake_times: Table[int]
+    ports: Annotated[Table[Port], Length(len(Unit))]
+
+
+class Access(State):
+    """A memory instruction of one wave, from its issue until its last reply."""
+
+    next: Access
+    wave: Wave
+    instruction: Instruction
+    passes: int
+    line_count: int
+    next_line: int
+    unfinished: int
+    done_at: int
+    strong_lanes: int
+    lines: Annotated[Table[int], Length(4 * MAX_LANES)]  # each line's number << 8 | its sectors
+    addresses: Annotated[Table[int], Length(MAX_LANES)]
+    operands: Annotated[Table[u32], Length(4 * MAX_LANES)]
+
+
+class LoadStoreUnit(State):
+    next_time: int
+    free_at: int
+    head: Access
+    tail: Access
+    queued: int
+    port: Pipeline
+    port_free_at: int  # kept here while a full queue closes the port
+    spare: Access
+    unused: Table[Access]
+    misses: int
+    busy_cycles: int
+    bank_conflicts: int
+    shared_passes: int
+
+
+class Core(State):
+    next_time: int
+    now: int
+    machine: Machine
+    schedulers: Table[Scheduler]
+    load_store: Inline[LoadStoreUnit]
+    inbox: Inline[Queue]
+    outbox: Inline[Queue]
+    credits: int
+    send_free_at: int
+    receive_free_at: int
+    send_cycles: int
+    receive_cycles: int
+    spare: Request
+    unused: Table[Request]
+    prefetches: int
+    l1: Inline[Cache]
+    instruction_cache: Inline[Cache]
+    constant_cache: Inline[Cache]
+    number: int
+    waves: Table[Wave]
+    blocks: Table[Block]
+    live_waves: int
+    started_waves: int
+    active_since: int
+    active_cycles: int
+    wave_cycles: int
+    finished_at: int
+    addresses: Annotated[Table[int], Length(MAX_LANES)]  # scratch space, from here on
+    scratch: Annotated[Table[int], Length(MAX_LANES)]
+    zeros: Annotated[Table[u32], Length(4 * MAX_LANES)]
+    discarded: Annotated[Table[u32], Length(4 * MAX_LANES)]

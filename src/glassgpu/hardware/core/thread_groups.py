@@ -1,0 +1,184 @@
+"""Divergence from Volta on: each thread has its own program counter, and convergence barriers bring them together.
+
+Threads with the same counter form a group. One group runs, and the others are in `wave.paths`, the latest last.
+"""
+
+from enum import IntEnum, auto
+
+from glassgpu.hardware.core.registers import digest, read
+from glassgpu.hardware.core.state import Path, Wave
+from glassgpu.hardware.faults import FaultKind, raise_fault
+from glassgpu.hardware.native import native
+from glassgpu.hardware.native.primitives import bit, lowest_one
+from glassgpu.hardware.program import Action, Instruction, Variant
+
+# Lanes at a convergence barrier go on alone after this many yields by the others, or after two that change nothing.
+_PATIENCE = 256
+
+
+class Group(IntEnum):
+    RUNNABLE = 0
+    AT_JOIN = auto()  # awaits a convergence barrier
+    AT_WARPSYNC = auto()  # awaits lanes, at any WARPSYNC
+    AT_EXCHANGE = auto()  # awaits lanes, at this very instruction
+    AT_BARRIER = auto()  # awaits the rest of its wave, at a block barrier
+
+
+@native
+def _copy(target: Path, source: Path) -> None:
+    target.pc = source.pc
+    target.lanes = source.lanes
+    target.kind = source.kind
+    target.window = source.window
+    target.awaited = source.awaited
+
+
+@native
+def _remove(wave: Wave, index: int) -> None:
+    wave.path_count -= 1
+    for later in range(index, wave.path_count):
+        _copy(wave.paths[later], wave.paths[later + 1])
+
+
+@native
+def set_aside(wave: Wave, pc: int, lanes: int, kind: int, awaited: int) -> None:
+    """Lanes that come to wait at the same place become one group."""
+    for index in range(wave.path_count if kind != Group.RUNNABLE else 0):
+        group = wave.paths[index]
+        if group.pc == pc and group.kind == kind and group.window == wave.window:
+            lanes |= group.lanes
+            awaited |= group.awaited if kind != Group.AT_BARRIER else 0
+            _remove(wave, index)
+            break
+    group = wave.paths[wave.path_count]
+    group.pc = pc
+    group.lanes = lanes
+    group.kind = kind
+    group.window = wave.window
+    group.awaited = awaited
+    wave.path_count += 1
+
+
+@native
+def _run(wave: Wave, index: int) -> None:
+    group = wave.paths[index]
+    wave.pc = group.pc
+    wave.active = group.lanes
+    wave.window = group.window
+    _remove(wave, index)
+
+
+@native
+def lanes_waiting(wave: Wave, kind: int, awaited: int) -> int:
+    """Those in groups of this kind: that await this, or anything if it is -1."""
+    lanes = 0
+    for index in range(wave.path_count):
+        group = wave.paths[index]
+        lanes |= group.lanes if group.kind == kind and (awaited == -1 or group.awaited == awaited) else 0
+    return lanes
+
+
+@native
+def _release_satisfied(wave: Wave) -> None:
+    at_warpsync = lanes_waiting(wave, Group.AT_WARPSYNC, -1)
+    for index in range(wave.path_count):
+        group = wave.paths[index]
+        missing = -1
+        if group.kind == Group.AT_JOIN:
+            missing = wave.inside[group.awaited]
+        elif group.kind == Group.AT_WARPSYNC:
+            missing = group.awaited & ~at_warpsync
+        elif group.kind == Group.AT_EXCHANGE:
+            missing = group.awaited & ~group.lanes
+        if not missing & wave.alive:
+            group.kind = Group.RUNNABLE
+
+
+@native
+def _innermost_join(wave: Wave) -> int:
+    chosen = -1
+    for index in range(wave.path_count):
+        group = wave.paths[index]
+        if group.kind == Group.AT_JOIN and (chosen < 0 or group.awaited >= wave.paths[chosen].awaited):
+            chosen = index
+    return chosen
+
+
+@native
+def switch(wave: Wave) -> None:
+    """The running group has stopped, so another takes over."""
+    _release_satisfied(wave)
+    chosen = wave.path_count - 1
+    while chosen >= 0 and wave.paths[chosen].kind != Group.RUNNABLE:
+        chosen -= 1
+    if chosen < 0:
+        chosen = _innermost_join(wave)  # converging is worth waiting for, but not worth a deadlock
+    if chosen < 0 and lanes_waiting(wave, Group.AT_BARRIER, wave.paths[0].awaited) == wave.alive:
+        chosen = 0  # those that it waited for have exited; it will now arrive for the whole wave
+    if chosen >= 0:
+        _run(wave, chosen)
+        return
+    stuck = wave.paths[wave.path_count - 1]
+    wave.pc = stuck.pc if stuck.kind == Group.AT_BARRIER else stuck.pc - 1
+    raise_fault(wave, FaultKind.WARP_DEADLOCK, lowest_one(stuck.lanes), wave.alive & ~stuck.lanes, 0)
+
+
+@native
+def _yield(wave: Wave) -> None:
+    """Gives the group that has waited longest a turn."""
+    waiting = _innermost_join(wave)
+    if waiting >= 0:
+        now = digest(wave)
+        wave.patience -= _PATIENCE // 2 if now == wave.yield_digest else 1
+        wave.yield_digest = now
+        if wave.patience <= 0:
+            wave.patience = _PATIENCE
+            wave.paths[waiting].kind = Group.RUNNABLE
+    _release_satisfied(wave)
+    for index in range(wave.path_count):
+        if wave.paths[index].kind == Group.RUNNABLE:
+            set_aside(wave, wave.pc, wave.active, Group.RUNNABLE, 0)
+            _run(wave, index)
+            return
+
+
+@native
+def wait(wave: Wave, pc: int, lanes: int, kind: int, awaited: int) -> None:
+    """Stops `lanes`, to go on at `pc`. Any others of the running group go on to the next instruction."""
+    if lanes != wave.active:
+        set_aside(wave, wave.pc + 1, wave.active & ~lanes, Group.RUNNABLE, 0)
+    set_aside(wave, pc, lanes, kind, awaited)
+    switch(wave)
+
+
+@native
+def converge(wave: Wave, instruction: Instruction, lanes: int) -> None:
+    action, barrier = instruction.action, wave.window + instruction.barrier
+    if action == Action.BSSY:
+        wave.inside[barrier] |= lanes
+    elif action == Action.BREAK:
+        wave.inside[barrier] &= ~lanes
+    elif action == Action.BSYNC:
+        wave.inside[barrier] &= ~lanes
+        if wave.path_count:
+            wave.patience = _PATIENCE
+            wait(wave, wave.pc + 1, lanes, Group.AT_JOIN, barrier)
+            return
+    elif action == Action.WARPSYNC and wave.path_count:
+        members = 0
+        for lane in range(wave.core.machine.width):
+            if lanes & bit(lane):
+                members |= read(wave, instruction.sources[0], lane) << (lane & 32)
+        kind = Group.AT_EXCHANGE if instruction.variant == Variant.SAME else Group.AT_WARPSYNC
+        wait(wave, wave.pc + 1, lanes, kind, members)
+        return
+    wave.pc += 1
+    if action == Action.YIELD:
+        _yield(wave)
+
+
+@native
+def rejoin(wave: Wave) -> None:
+    """At a block barrier, takes in the group that came to the same instruction earlier."""
+    set_aside(wave, wave.pc, wave.active, Group.AT_BARRIER, wave.paths[0].awaited)
+    _run(wave, wave.path_count - 1)

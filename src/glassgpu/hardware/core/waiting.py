@@ -1,0 +1,56 @@
+"""Takes a wave from one issue to the next, and gives each cycle between them its reason."""
+
+from glassgpu.hardware.core import fetch, scoreboard
+from glassgpu.hardware.core.scoreboard import PENDING, REASON_BITS, TIME_SHIFT
+from glassgpu.hardware.core.state import Wave, WaveState
+from glassgpu.hardware.native import native
+from glassgpu.hardware.program import Counter, Reason
+
+
+@native
+def charge(wave: Wave, reason: int, until: int) -> None:
+    """Charges the wave's time up to `until` to its next instruction."""
+    cycles = max(0, until - wave.charged_until)
+    wave.instruction.profile.cycles[reason] += cycles
+    wave.charged_until += cycles
+
+
+@native
+def park(wave: Wave, state: int, reason: int) -> None:
+    """For a wait of unknown length. `resume` ends it."""
+    wave.state = state
+    wave.reason = reason
+    wave.scheduler.pool &= ~(1 << wave.position)
+
+
+@native
+def prepare(wave: Wave, now: int) -> None:
+    """Works out when the wave's next instruction can issue, and tells its scheduler."""
+    instruction = wave.instruction
+    if instruction.code_offset != wave.code_offset and not fetch.has_instruction(wave, now):
+        park(wave, WaveState.ON_FETCH, Reason.INSTRUCTION_FETCH)
+        return
+    if instruction.constant_offset >= 0 and not fetch.has_constant(wave, now):
+        park(wave, WaveState.ON_FETCH, Reason.CONSTANT_MEMORY)
+        return
+    entry = scoreboard.latest(wave, instruction.waits)
+    if wave.must_replay:
+        entry = max(entry, wave.scoreboard[Counter.STRONG_ACCESSES])
+    if entry >= PENDING:
+        park(wave, WaveState.ON_SCOREBOARD, entry & REASON_BITS)
+        return
+    wave.must_replay = False
+    wave.state = WaveState.RUNNING
+    wave.operands_at = entry >> TIME_SHIFT
+    charge(wave, entry & REASON_BITS, wave.operands_at)
+    scheduler = wave.scheduler
+    scheduler.sleeping |= 1 << wave.position
+    scheduler.wake_times[wave.position] = wave.charged_until
+    scheduler.wake_at = min(scheduler.wake_at, wave.charged_until)
+    scheduler.next_time = min(scheduler.next_time, max(wave.charged_until, scheduler.free_at))
+
+
+@native
+def resume(wave: Wave, now: int) -> None:
+    charge(wave, wave.reason, now)
+    prepare(wave, now)

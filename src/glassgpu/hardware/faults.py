@@ -1,0 +1,40 @@
+"""How a wave stops the chip."""
+
+from enum import IntEnum, auto
+
+from glassgpu.hardware.core.state import Wave, WaveState
+from glassgpu.hardware.native import State, native
+
+
+class FaultKind(IntEnum):
+    NONE = 0
+    OUT_OF_BOUNDS = auto()
+    MISALIGNED = auto()
+    BAD_TARGET = auto()
+    NESTING = auto()
+    UNMATCHED_SYNC = auto()
+    WARP_DEADLOCK = auto()
+    BAD_BARRIER = auto()
+    SERVICE = auto()  # the driver knows why
+
+
+class Fault(State):
+    kind: int
+    wave: Wave
+    pc: int
+    lane: int
+    value: int  # the address or the target
+    space: int
+
+
+@native
+def raise_fault(wave: Wave, kind: int, lane: int, value: int, space: int) -> None:
+    wave.state = WaveState.FAULTED
+    fault = wave.core.machine.fault
+    if not fault.kind:
+        fault.kind = kind
+        fault.wave = wave
+        fault.pc = wave.pc
+        fault.lane = lane
+        fault.value = value
+        fault.space = space

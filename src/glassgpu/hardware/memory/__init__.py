@@ -1,0 +1,1 @@
+"""The way to memory: caches, crossbar, L2 slices and DRAM."""

@@ -1,0 +1,129 @@
+"""A set-associative, sectored cache with least-recently-used replacement. It holds tags only: data stays in memory."""
+
+from glassgpu.hardware.memory.requests import Miss, Request
+from glassgpu.hardware.native import NULL, State, Table, i16, native
+from glassgpu.hardware.native.primitives import count_ones
+from glassgpu.hardware.program import NEVER
+
+
+class Line(State):
+    used_at: int
+    waiting: Miss
+    valid: i16  # masks of sectors
+    requested: i16
+    dirty: i16
+
+
+class Cache(State):
+    tags: Table[int]  # line numbers plus one, so that zero is empty
+    lines: Table[Line]
+    sets: int  # 0 if the chip lacks this cache
+    ways: int
+    fill_sectors: int
+    prefetch: int
+    always_hits: int
+    uses: int
+    hits: int  # sectors
+    misses: int
+
+
+@native
+def first_way(cache: Cache, number: int) -> int:
+    """Folds in the upper bits, so that power-of-two strides spread over the sets."""
+    return ((number ^ number >> 7 ^ number >> 14) & 0x7FFFFFFF) % max(cache.sets, 1) * cache.ways
+
+
+@native
+def find(cache: Cache, first: int, number: int) -> int:
+    """Where the line is, or -1."""
+    found = -1
+    for way in range(first, first + cache.ways):
+        found = way if cache.tags[way] == number + 1 else found
+    return found
+
+
+@native
+def choose_victim(cache: Cache, first: int) -> int:
+    """The way to replace, or -1 if all are waiting for data."""
+    victim, oldest = -1, NEVER
+    for way in range(first, first + cache.ways):
+        line = cache.lines[way]
+        used_at = NEVER if line.waiting else line.used_at
+        victim = way if used_at < oldest else victim
+        oldest = min(oldest, used_at)
+    return victim
+
+
+@native
+def replace(cache: Cache, way: int, number: int) -> None:
+    cache.tags[way] = number + 1
+    line = cache.lines[way]
+    line.valid = line.requested = line.dirty = 0
+
+
+@native
+def touch(cache: Cache, way: int) -> Line:
+    cache.uses += 1
+    cache.lines[way].used_at = cache.uses
+    return cache.lines[way]
+
+
+@native
+def count(cache: Cache, sectors: int, present: int) -> None:
+    cache.hits += count_ones(sectors & present)
+    cache.misses += count_ones(sectors & ~present)
+
+
+@native
+def widen(cache: Cache, sectors: int) -> int:
+    """The sectors that a fill for these brings in."""
+    widened, group = 0, (1 << cache.fill_sectors) - 1
+    while group <= 0xFF:
+        widened |= group if sectors & group else 0
+        group <<= cache.fill_sectors
+    return widened
+
+
+@native
+def wait_on(line: Line, miss: Miss, request: Request, needed: int, wanted: int) -> None:
+    """Lists a miss on its line, if it has one. It fetches those of `wanted` that are neither there nor on their way."""
+    miss.request = request
+    miss.line = line
+    miss.needed = needed
+    miss.fetching = wanted
+    miss.next = NULL
+    if line:
+        miss.fetching &= ~(line.valid | line.requested)
+        line.requested |= miss.fetching
+        miss.next = line.waiting
+        line.waiting = miss
+
+
+@native
+def fill(arrived: Miss) -> Miss:
+    """Takes in the sectors that a miss fetched. Returns the list of misses that are now answered, oldest first."""
+    line = arrived.line
+    if not line:
+        return arrived
+    line.valid |= arrived.fetching
+    line.requested &= ~arrived.fetching
+    arrived.fetching = 0
+    answered, miss = NULL, line.waiting
+    line.waiting = NULL
+    while miss:
+        following = miss.next
+        if miss.fetching or miss.needed & ~line.valid:
+            miss.next = line.waiting
+            line.waiting = miss
+        else:
+            miss.next = answered
+            answered = miss
+        miss = following
+    return answered
+
+
+@native
+def invalidate(cache: Cache) -> None:
+    for way in range(cache.sets * cache.ways):
+        if not cache.lines[way].waiting:
+            cache.lines[way].valid = 0

@@ -1,0 +1,128 @@
+"""The crossbar between cores and L2 slices.
+
+Each core has a port of limited width in each direction. It spends a credit on each request and gets it back with the
+reply, which bounds every queue on the far side. Messages cross once a window, in the order (time, sender).
+"""
+
+from glassgpu.hardware.core.state import Core
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.memory.requests import Message, Request, pop, push
+from glassgpu.hardware.native import NULL, native
+from glassgpu.hardware.native.primitives import bit, count_ones, lowest_one
+
+
+@native
+def slice_of(machine: Machine, line: int) -> int:
+    """Consecutive pieces go round the slices, starting from a hashed one so that strides do not pile up on a few."""
+    piece = line >> machine.interleave_shift
+    turn = piece // machine.slice_count
+    return (piece + (turn ^ turn >> 5 ^ turn >> 10)) % machine.slice_count
+
+
+@native
+def slice_line_of(machine: Machine, line: int) -> int:
+    shift = machine.interleave_shift
+    return (line >> shift) // machine.slice_count << shift | line & (1 << shift) - 1
+
+
+@native
+def new_request(core: Core, kind: int, line: int, sectors: int) -> Request:
+    request = core.spare
+    if request:
+        core.spare = request.next
+    else:
+        request = core.unused[0]
+        core.unused = core.unused + 1
+    request.core = core
+    request.kind = kind
+    request.line = line
+    request.sectors = sectors
+    request.access = NULL
+    request.wave = NULL
+    request.cache = NULL
+    return request
+
+
+@native
+def recycle(core: Core, request: Request) -> None:
+    request.next = core.spare
+    core.spare = request
+
+
+@native
+def _port_cycles(machine: Machine, sectors: int) -> int:
+    return ((count_ones(sectors) << machine.sector_shift) + machine.port_bytes - 1) // machine.port_bytes
+
+
+@native
+def send(core: Core, request: Request, now: int) -> None:
+    """For data, the caller has seen that the port is free and that there is a credit. Fetches have their own wires."""
+    if request.kind < Message.FETCH:
+        cycles = 1 if request.kind == Message.READ else _port_cycles(core.machine, request.sectors)
+        core.credits -= 1
+        core.send_free_at = now + cycles
+        core.send_cycles += cycles
+    request.time = now
+    push(core.outbox, request)
+
+
+@native
+def _sort_in(machine: Machine, request: Request, cycle: int) -> None:
+    push(machine.departures[cycle], request)
+    machine.departure_bits[cycle >> 6] |= bit(cycle & 63)
+
+
+@native
+def depart(machine: Machine, request: Request, now: int) -> None:
+    """Starts a reply on its way back to its core."""
+    request.time = now + machine.l2_latency
+    _sort_in(machine, request, now - machine.crossbar_latency - machine.now)
+
+
+@native
+def _reach_far_side(machine: Machine, request: Request) -> None:
+    if request.kind == Message.BLOCK:
+        push(machine.distributor.free_slots, request)
+        return
+    request.slice = slice_of(machine, request.line)
+    request.slice_line = slice_line_of(machine, request.line)
+    l2 = machine.slices[request.slice]
+    push(l2.arrivals, request)
+    l2.channel.next_time = min(l2.channel.next_time, request.time)
+
+
+@native
+def _reach_core(machine: Machine, request: Request) -> None:
+    core = request.core
+    request.time = max(request.time, core.receive_free_at)
+    if request.kind != Message.WRITE and request.kind != Message.BLOCK:
+        cycles = _port_cycles(machine, request.sectors)
+        core.receive_free_at = request.time + cycles
+        core.receive_cycles += cycles
+    push(core.inbox, request)
+    core.next_time = min(core.next_time, request.time)
+
+
+@native
+def carry(machine: Machine, to_cores: bool) -> None:
+    """Delivers what set out in this window."""
+    for word in range((machine.window + 63) >> 6):
+        cycles = machine.departure_bits[word]
+        machine.departure_bits[word] = 0
+        while cycles:
+            queue = machine.departures[word << 6 | lowest_one(cycles)]
+            cycles &= cycles - 1
+            while queue.head:
+                request = pop(queue)
+                request.time += machine.crossbar_latency
+                if to_cores:
+                    _reach_core(machine, request)
+                else:
+                    _reach_far_side(machine, request)
+
+
+@native
+def collect(machine: Machine, core: Core) -> None:
+    while core.outbox.head:
+        request = pop(core.outbox)
+        _sort_in(machine, request, request.time - machine.now)

@@ -1,0 +1,154 @@
+"""A DRAM channel: banks that each keep one row open, and a data bus that they share."""
+
+from glassgpu.hardware.memory.requests import Message, Queue, Request, pop, push
+from glassgpu.hardware.native import NULL, Inline, State, Table, native
+from glassgpu.hardware.native.primitives import count_ones, lowest_one
+from glassgpu.hardware.program import NEVER
+
+TICKS = 1024  # the bus keeps time in these parts of a clock, as a sector seldom takes a whole number
+
+
+class DramBank(State):
+    queue: Inline[Queue]  # its head goes next
+    open_row: int  # -1 for none
+    ready_at: int  # for the head's data
+    activated_at: int
+    hits_in_a_row: int
+
+
+class Channel(State):
+    next_time: int  # of the channel and its slices together
+    command_at: int
+    banks: Table[DramBank]
+    busy_banks: int
+    queued: int
+    arrivals: int
+    bus_free_at: int  # in ticks
+    activate_at: int
+    returning: Inline[Queue]  # reads on their way back
+    spare: Inline[Queue]  # requests for write-backs
+
+    bank_count: int
+    row_lines: int
+    depth: int
+    reorders: int
+    sector_ticks: int
+    latency: int
+    activate: int
+    precharge: int
+    row_active: int
+    activate_interval: int
+
+    read_sectors: int
+    written_sectors: int
+    requests: int
+    activations: int
+    last_write_at: int
+
+
+@native
+def enqueue(channel: Channel, request: Request, line: int, now: int) -> None:
+    """`line` counts the lines of this channel. The sectors to move are `request.far.fetching`."""
+    page = line // channel.row_lines
+    request.row = page // channel.bank_count
+    request.order = channel.arrivals
+    channel.arrivals += 1
+    channel.queued += 1
+    number = (page + (request.row ^ request.row >> 4 ^ request.row >> 8)) % channel.bank_count
+    bank = channel.banks[number]
+    push(bank.queue, request)
+    if bank.queue.head == request:
+        channel.busy_banks |= 1 << number
+        _open_row(channel, bank, now)
+        channel.command_at = min(channel.command_at, max(bank.ready_at, channel.bus_free_at // TICKS))
+
+
+@native
+def _open_row(channel: Channel, bank: DramBank, now: int) -> None:
+    row = bank.queue.head.row
+    if row == bank.open_row:
+        bank.hits_in_a_row += 1
+        bank.ready_at = now
+        return
+    closed_at = now if bank.open_row < 0 else max(now, bank.activated_at + channel.row_active) + channel.precharge
+    # Activations share the channel at a limited rate. One that is not due yet does not hold up the others.
+    channel.activate_at = max(channel.activate_at, now)
+    bank.activated_at = max(closed_at, channel.activate_at)
+    channel.activate_at += channel.activate_interval
+    channel.activations += 1
+    bank.open_row = row
+    bank.hits_in_a_row = 0
+    bank.ready_at = bank.activated_at + channel.activate
+
+
+@native
+def _promote_row_hit(bank: DramBank) -> None:
+    before = bank.queue.head
+    if before.row == bank.open_row:
+        return
+    while before.next and before.next.row != bank.open_row:
+        before = before.next
+    hit = before.next
+    if hit:
+        before.next = hit.next
+        if bank.queue.tail == hit:
+            bank.queue.tail = before
+        hit.next = bank.queue.head
+        bank.queue.head = hit
+
+
+@native
+def _choose_bank(channel: Channel, now: int) -> int:
+    """The bank of the oldest request, or when reordering of the oldest whose row is open; -1 if that must wait."""
+    chosen, oldest, soonest = -1, NEVER, NEVER
+    remaining = channel.busy_banks
+    while remaining:
+        number = lowest_one(remaining)
+        remaining &= remaining - 1
+        bank = channel.banks[number]
+        order = NEVER if channel.reorders and bank.ready_at > now else bank.queue.head.order
+        chosen = number if order < oldest else chosen
+        oldest = min(oldest, order)
+        soonest = min(soonest, bank.ready_at)
+    channel.command_at = soonest if chosen < 0 else channel.banks[chosen].ready_at
+    return chosen if channel.command_at <= now else -1
+
+
+@native
+def step(channel: Channel, now: int) -> None:
+    """Gives the bus to one request, if any can use it."""
+    number = _choose_bank(channel, now)
+    if number < 0:
+        return
+    bank = channel.banks[number]
+    request = pop(bank.queue)
+    sectors = count_ones(request.far.fetching)
+    channel.queued -= 1
+    channel.requests += 1
+    channel.bus_free_at = max(channel.bus_free_at, now * TICKS) + sectors * channel.sector_ticks
+    moved_at = (channel.bus_free_at + TICKS - 1) // TICKS
+    if request.core:
+        channel.read_sectors += sectors
+        request.time = moved_at + channel.latency
+        push(channel.returning, request)
+    else:
+        channel.written_sectors += sectors
+        channel.last_write_at = moved_at
+        push(channel.spare, request)
+    if bank.queue.head:
+        if channel.reorders and bank.hits_in_a_row < channel.depth:  # the limit keeps other rows from starving
+            _promote_row_hit(bank)
+        _open_row(channel, bank, channel.bus_free_at // TICKS)
+    else:
+        channel.busy_banks &= ~(1 << number)
+    channel.command_at = channel.bus_free_at // TICKS if channel.busy_banks else NEVER
+
+
+@native
+def write(channel: Channel, line: int, sectors: int, now: int) -> None:
+    """Nothing waits for a write, so it travels in a request of the channel's own."""
+    request = pop(channel.spare)
+    request.kind = Message.WRITE
+    request.core = NULL
+    request.far.fetching = sectors
+    enqueue(channel, request, line, now)

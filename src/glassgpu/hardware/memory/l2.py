@@ -1,0 +1,120 @@
+"""The slices of L2, write-back, each in front of a DRAM channel. Atomics and other strong accesses happen here."""
+
+from glassgpu.hardware.core.data import perform_at_l2
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.memory import cache, crossbar, dram
+from glassgpu.hardware.memory.requests import Message, Request, head_time, pop, push
+from glassgpu.hardware.memory.state import Slice
+from glassgpu.hardware.native import NULL, native
+from glassgpu.hardware.native.primitives import count_ones
+from glassgpu.hardware.program import NEVER
+
+
+@native
+def _data_cycles(machine: Machine, sectors: int) -> int:
+    return ((count_ones(sectors) << machine.sector_shift) + machine.slice_bytes - 1) // machine.slice_bytes
+
+
+@native
+def _channel_line(machine: Machine, number: int, slice_line: int) -> int:
+    """The slices of one channel take turns along its rows."""
+    return slice_line * (machine.slice_count // machine.channel_count) + number // machine.channel_count
+
+
+@native
+def _accept(machine: Machine, l2: Slice, request: Request, now: int) -> int:
+    """Returns the cycles that the request keeps the slice busy, or 0 if there is no room for it yet."""
+    tags, channel, sectors = l2.cache, l2.channel, request.sectors
+    first = cache.first_way(tags, request.slice_line)
+    way = cache.find(tags, first, request.slice_line)
+    present = tags.lines[way].valid if way >= 0 else 0
+    is_answered = request.kind == Message.WRITE or sectors & ~present == 0
+    if (way < 0 or not is_answered) and channel.queued + 2 > channel.depth:  # for a write-back and a read
+        return 0
+    if way < 0 and tags.sets:
+        way = cache.choose_victim(tags, first)
+        if way < 0:
+            return 0
+        if tags.lines[way].dirty:
+            dram.write(channel, _channel_line(machine, request.slice, tags.tags[way] - 1), tags.lines[way].dirty, now)
+        cache.replace(tags, way, request.slice_line)
+    line = cache.touch(tags, way) if way >= 0 else NULL
+    cache.count(tags, sectors, present)
+
+    cycles = _data_cycles(machine, sectors) if is_answered else 1
+    if request.access and request.access.strong_lanes:
+        cycles = max(cycles, perform_at_l2(machine, request.access, request.line) * machine.atomic_interval)
+    if request.kind == Message.WRITE or request.kind == Message.ATOMIC:
+        machine.last_write_at = max(machine.last_write_at, now + cycles)
+        if line:
+            line.dirty |= sectors
+            line.valid |= sectors if request.kind == Message.WRITE else 0
+        else:
+            dram.write(channel, _channel_line(machine, request.slice, request.slice_line), sectors, now)
+
+    pop(l2.arrivals)
+    if is_answered:
+        crossbar.depart(machine, request, now)
+    else:
+        cache.wait_on(line, request.far, request, sectors, sectors)
+        if request.far.fetching:
+            dram.enqueue(channel, request, _channel_line(machine, request.slice, request.slice_line), now)
+    return cycles
+
+
+@native
+def _step(machine: Machine, l2: Slice, now: int) -> None:
+    if l2.answers.head:
+        request = pop(l2.answers)
+        cycles = _data_cycles(machine, request.sectors)
+        crossbar.depart(machine, request, now)
+    else:
+        cycles = _accept(machine, l2, l2.arrivals.head, now)
+        l2.is_blocked = cycles == 0
+    l2.free_at = now + cycles
+    l2.busy_cycles += cycles
+
+
+@native
+def _due(l2: Slice) -> int:
+    return max(l2.free_at, 0 if l2.answers.head else NEVER if l2.is_blocked else head_time(l2.arrivals))
+
+
+@native
+def run_channel(machine: Machine, number: int, until: int) -> None:
+    """Runs a channel and its slices, which need nothing from the others, up to the end of the window."""
+    channel = machine.channels[number]
+    now = channel.next_time
+    while now < until:
+        has_moved = channel.command_at <= now
+        while channel.command_at <= now:
+            dram.step(channel, now)
+        while head_time(channel.returning) <= now:
+            has_moved = True
+            request = pop(channel.returning)
+            answered = cache.fill(request.far)
+            while answered:
+                push(machine.slices[request.slice].answers, answered.request)
+                answered = answered.next
+        soonest = head_time(channel.returning)
+        for index in range(number, machine.slice_count, machine.channel_count):
+            l2 = machine.slices[index]
+            if has_moved:
+                l2.is_blocked = False
+            if _due(l2) <= now:
+                _step(machine, l2, now)
+            soonest = min(soonest, _due(l2))
+        now = max(now + 1, min(soonest, channel.command_at))
+    channel.next_time = now
+
+
+@native
+def forget(machine: Machine, address: int, size: int) -> None:
+    """Drops a range that the host has written."""
+    for line in range(address >> machine.line_shift, (address + size - 1 >> machine.line_shift) + 1):
+        tags = machine.slices[crossbar.slice_of(machine, line)].cache
+        slice_line = crossbar.slice_line_of(machine, line)
+        way = cache.find(tags, cache.first_way(tags, slice_line), slice_line)
+        if way >= 0:
+            cache.replace(tags, way, -1)
+            tags.lines[way].used_at = 0

@@ -1,0 +1,16 @@
+"""The state of an L2 slice."""
+
+from glassgpu.hardware.memory.cache import Cache
+from glassgpu.hardware.memory.dram import Channel
+from glassgpu.hardware.memory.requests import Queue
+from glassgpu.hardware.native import Inline, State
+
+
+class Slice(State):
+    free_at: int
+    is_blocked: int  # until its channel moves
+    arrivals: Inline[Queue]
+    answers: Inline[Queue]  # misses whose data has come
+    cache: Cache  # outlives a launch
+    channel: Channel
+    busy_cycles: int

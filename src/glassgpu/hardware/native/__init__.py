@@ -1,0 +1,22 @@
+"""Lets the chip be written as plain Python and run as machine code.
+
+A unit's state is an annotated `State` class and its behaviour is `@native` functions. Those run as they stand in the
+Python interpreter, which suits a debugger or a unit test. `build` compiles them with Numba, once, into an object file
+that `library` loads without importing Numba.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from glassgpu.hardware.native.state import NULL, Inline, Length, State, Table, i16, i32, u8, u32
+
+__all__ = ["NULL", "Inline", "Length", "State", "Table", "i16", "i32", "native", "u8", "u32"]
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+FUNCTIONS: set[Callable[..., Any]] = set()
+
+
+def native(function: Function) -> Function:
+    """Marks a function of the chip. Its annotations are its signature, and an `int` has 64 bits and a sign."""
+    FUNCTIONS.add(function)
+    return function

@@ -1,0 +1,87 @@
+"""Finds the compiled chip in the cache, or builds it, and calls into it."""
+
+import contextlib
+import ctypes
+import hashlib
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import llvmlite
+
+from glassgpu.errors import Error
+from glassgpu.hardware.native import host
+from glassgpu.hardware.native.state import Pointer
+
+_HARDWARE = Path(__file__).parents[1]
+_DIGEST_BYTES = 32
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("GLASSGPU_CACHE"):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "glassgpu"
+
+
+def _cached_path() -> Path:
+    key = hashlib.sha256(repr((host.processor(), llvmlite.__version__)).encode())
+    for source in sorted(_HARDWARE.rglob("*.py")):
+        key.update(source.read_bytes())
+    return cache_folder() / f"chip-{key.hexdigest()[:24]}.bin"
+
+
+def _build() -> bytes:
+    print(
+        "glassgpu: compiling the simulated chip for this processor. It happens once, in under a minute.",
+        file=sys.stderr,
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "chip.o")
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, [str(_HARDWARE.parents[1]), *sys.path]))}
+        command = [sys.executable, "-P", "-m", f"{__package__}.build", str(output)]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+        if result.returncode:
+            raise Error(f"the simulated chip did not compile:\n{result.stderr}")
+        return output.read_bytes()
+
+
+def _object_code() -> bytes:
+    """A damaged file is built again, and a cache that cannot be written costs only time."""
+    path = _cached_path()
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        if hashlib.sha256(stored[_DIGEST_BYTES:]).digest() == stored[:_DIGEST_BYTES]:
+            return stored[_DIGEST_BYTES:]
+    code = _build()
+    with contextlib.suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_suffix(f".{os.getpid()}")
+        partial.write_bytes(hashlib.sha256(code).digest() + code)
+        partial.replace(path)
+    return code
+
+
+@cache
+def _loaded() -> Any:
+    return host.load(_object_code())
+
+
+@cache
+def compiled(entry: Callable[..., Any]) -> Callable[..., int]:
+    """The machine code of one of the clock's entry points."""
+    # Numba's convention: a place for the result, a place for an exception, then the arguments.
+    prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * (2 + entry.__code__.co_argcount))
+    function = prototype(_loaded().get_function_address(entry.__name__))
+
+    def run(*arguments: Pointer | int) -> int:
+        result, exception = ctypes.c_int64(), ctypes.c_int64()
+        numbers = (argument.address if isinstance(argument, Pointer) else argument for argument in arguments)
+        function(ctypes.addressof(result), ctypes.addressof(exception), *numbers)
+        return result.value
+
+    return run

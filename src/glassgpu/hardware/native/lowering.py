@@ -1,0 +1,215 @@
+"""Teaches Numba about records, tables and the primitives. Only `build` imports this."""
+
+import operator
+from collections.abc import Callable
+from typing import Any, get_type_hints
+
+from llvmlite import ir
+from numba.core import types
+from numba.core.imputils import lower_builtin, lower_cast, lower_getattr_generic, lower_setattr_generic
+from numba.core.typeconv import Conversion
+from numba.core.typing import signature
+from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
+from numba.extending import models, register_model
+
+from glassgpu.hardware.native import primitives
+from glassgpu.hardware.native.state import Shape, layout, shape_of
+
+_BYTE, _WORD, _INTEGER = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_POINTER = _BYTE.as_pointer()
+
+
+class PointerType(types.Type):
+    """The address of a record or of a table. The literal 0 converts to it, as `NULL`."""
+
+    def __init__(self, record: Any, element: Shape | None) -> None:
+        self.record, self.element = record, element
+        super().__init__(record.__name__ if record else f"Table[{_element_name(element)}]")
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if isinstance(other, types.Integer) else None
+
+    def unify(self, context: Any, other: Any) -> Any:
+        return self if isinstance(other, types.Integer) else None
+
+
+def _element_name(element: Any) -> str:
+    return (element.record or element.scalar).__name__
+
+
+def _type_of(shape: Shape) -> Any:
+    return PointerType(shape.record, shape.element) if shape.record or shape.element else types.int64
+
+
+def signature_of(function: Callable[..., Any]) -> Any:
+    def convert(annotation: Any) -> Any:
+        return {type(None): types.none, bool: types.boolean}.get(annotation) or _type_of(shape_of(annotation))
+
+    hints = get_type_hints(function, include_extras=True)
+    return signature(convert(hints.pop("return")), *map(convert, hints.values()))
+
+
+@register_model(PointerType)
+class _PointerModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, pointer_type: PointerType) -> None:
+        super().__init__(manager, pointer_type, _POINTER)
+
+
+def _never_aliases_others(builder: Any, access: Any, name: str) -> None:
+    """Type-based alias metadata: LLVM may then keep one field in a register across a store to another."""
+    module = builder.module
+    kind = module.add_metadata([name, module.add_metadata(["glassgpu"]), _INTEGER(0)])
+    access.set_metadata("tbaa", module.add_metadata([kind, kind, _INTEGER(0)]))
+
+
+def _stored_type(shape: Shape) -> Any:
+    return _POINTER if shape.record or shape.element else ir.IntType(8 * shape.size)
+
+
+def _load(builder: Any, place: Any, shape: Shape, name: str) -> Any:
+    if shape.scalar is None:
+        return place
+    value = builder.load(builder.bitcast(place, _stored_type(shape).as_pointer()), align=shape.size)
+    _never_aliases_others(builder, value, name)
+    if shape.size == 8:
+        return value
+    return (builder.sext if shape.scalar(-1).value < 0 else builder.zext)(value, _INTEGER)
+
+
+def _store(builder: Any, place: Any, shape: Shape, name: str, value: Any) -> None:
+    value = value if shape.size == 8 else builder.trunc(value, _stored_type(shape))
+    stored = builder.store(value, builder.bitcast(place, value.type.as_pointer()), align=shape.size)
+    _never_aliases_others(builder, stored, name)
+
+
+@infer_getattr
+class _Fields(AttributeTemplate):
+    key = PointerType
+
+    def generic_resolve(self, pointer: PointerType, name: str) -> Any:
+        return types.int64 if name == "address" else _type_of(layout(pointer.record).fields[name][1])
+
+
+def _field(builder: Any, pointer: PointerType, address: Any, name: str) -> tuple[Any, Shape, str]:
+    offset, shape = layout(pointer.record).fields[name]
+    return builder.gep(address, [_INTEGER(offset)], inbounds=True), shape, f"{pointer.name}.{name}"
+
+
+@lower_getattr_generic(PointerType)
+def _get_field(context: Any, builder: Any, pointer: PointerType, address: Any, name: str) -> Any:
+    if name == "address":
+        return builder.ptrtoint(address, _INTEGER)
+    return _load(builder, *_field(builder, pointer, address, name))
+
+
+@lower_setattr_generic(PointerType)
+def _set_field(context: Any, builder: Any, types_given: Any, arguments: Any, name: str) -> None:
+    place, shape, label = _field(builder, types_given.args[0], arguments[0], name)
+    _store(builder, place, shape, label, context.cast(builder, arguments[1], types_given.args[1], _type_of(shape)))
+
+
+@lower_cast(types.Integer, PointerType)
+@lower_cast(types.IntegerLiteral, PointerType)
+def _null(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return builder.inttoptr(value, _POINTER)
+
+
+@lower_cast(PointerType, types.Boolean)
+def _is_set(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+    return builder.icmp_unsigned("!=", value, _POINTER(None))
+
+
+def _teach(function: Any, infer: Callable[..., Any], emit: Callable[..., Any], *pattern: Any) -> None:
+    """`infer` maps argument types to a signature, and `emit` takes a builder, those types and the arguments."""
+
+    def generic(self: Any, given: Any, keywords: Any) -> Any:
+        matches = len(given) == len(pattern) and all(
+            p is types.Any or isinstance(g, p) for g, p in zip(given, pattern, strict=True)
+        )
+        return infer(*given) if matches else None
+
+    def lower(context: Any, builder: Any, types_given: Any, arguments: Any) -> Any:
+        result = emit(builder, types_given.args, *arguments)
+        return context.get_dummy_value() if types_given.return_type == types.none else result
+
+    infer_global(function)(type("Template", (AbstractTemplate,), {"generic": generic}))
+    lower_builtin(function, *pattern)(lower)
+
+
+def _element(builder: Any, table: Any, address: Any, index: Any) -> tuple[Any, Shape, str]:
+    shape = table.element
+    name = "data" if _element_name(shape) in ("c_ubyte", "c_uint") else table.name  # bytes and words overlap
+    return builder.gep(address, [builder.mul(index, _INTEGER(shape.size), flags=["nsw"])], inbounds=True), shape, name
+
+
+_teach(
+    operator.getitem,
+    lambda table, index: signature(_type_of(table.element), table, types.int64),
+    lambda builder, given, address, index: _load(builder, *_element(builder, given[0], address, index)),
+    *(PointerType, types.Integer),
+)
+_teach(
+    operator.setitem,
+    lambda table, index, value: signature(types.none, table, types.int64, _type_of(table.element)),
+    lambda builder, given, address, index, value: _store(builder, *_element(builder, given[0], address, index), value),
+    *(PointerType, types.Integer, types.Any),
+)
+_teach(
+    operator.add,
+    lambda table, count: signature(table, table, types.int64),
+    lambda builder, given, address, count: _element(builder, given[0], address, count)[0],
+    *(PointerType, types.Integer),
+)
+for _function, _test in ((bool, "!="), (operator.not_, "==")):
+    _teach(
+        _function,
+        lambda pointer: signature(types.boolean, pointer),
+        lambda builder, given, address, test=_test: builder.icmp_unsigned(test, address, _POINTER(None)),
+        PointerType,
+    )
+for _comparison, _test in ((operator.eq, "=="), (operator.ne, "!=")):
+    _teach(
+        _comparison,
+        lambda a, b: signature(types.boolean, a, b),
+        lambda builder, given, a, b, test=_test: builder.icmp_unsigned(test, a, b),
+        *(PointerType, PointerType),
+    )
+
+
+def _mix(builder: Any, digest: Any, value: Any) -> Any:
+    product = builder.mul(builder.xor(digest, value), _INTEGER(primitives.MIXER))
+    return builder.xor(product, builder.lshr(product, _INTEGER(29)))
+
+
+def _add_floats(builder: Any, a: Any, b: Any) -> Any:
+    total = builder.fadd(*(builder.bitcast(builder.trunc(bits, _WORD), ir.FloatType()) for bits in (a, b)))
+    return builder.zext(builder.bitcast(total, _WORD), _INTEGER)
+
+
+def _add_doubles(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(builder.fadd(*(builder.bitcast(bits, ir.DoubleType()) for bits in (a, b))), _INTEGER)
+
+
+def _call(builder: Any, function: Any, *arguments: Any) -> None:
+    builder.call(builder.inttoptr(function, ir.FunctionType(ir.VoidType(), [_INTEGER] * 4).as_pointer()), arguments)
+
+
+_PRIMITIVES: dict[Callable[..., Any], Callable[..., Any]] = {
+    primitives.count_ones: lambda builder, bits: builder.ctpop(bits),
+    primitives.lowest_one: lambda builder, bits: builder.cttz(bits, ir.IntType(1)(0)),
+    primitives.bit: lambda builder, position: builder.shl(_INTEGER(1), position),
+    primitives.mix: _mix,
+    primitives.add_floats: _add_floats,
+    primitives.add_doubles: _add_doubles,
+    primitives.words_at: lambda builder, address: builder.inttoptr(address, _POINTER),
+    primitives.as_bytes: lambda builder, words: words,
+    primitives.call: _call,
+}
+for _primitive, _emit in _PRIMITIVES.items():
+    _signature = signature_of(_primitive)
+    _teach(
+        _primitive,
+        lambda *given, fixed=_signature: fixed,
+        lambda builder, given, *arguments, emit=_emit: emit(builder, *arguments),
+        *[types.Any] * len(_signature.args),
+    )

@@ -1,0 +1,194 @@
+"""Records and tables in raw memory, laid out from annotations and read alike by Python and by compiled code.
+
+A field is an integer, a pointer to a `State` (false when `NULL`), a pointer to a `Table`, a record held `Inline`, or a
+table held inline by giving its `Length`.
+"""
+
+import ctypes
+import mmap
+from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Generic, Self, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+T = TypeVar("T")
+NULL: Any = 0
+
+
+@dataclass(frozen=True)
+class Length:
+    count: int
+
+
+u8 = Annotated[int, ctypes.c_uint8]
+i16 = Annotated[int, ctypes.c_int16]
+i32 = Annotated[int, ctypes.c_int32]
+u32 = Annotated[int, ctypes.c_uint32]
+Inline = Annotated[T, "inline"]
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a field or an element of a table is stored."""
+
+    scalar: Any = ctypes.c_int64  # None if it is held inline
+    record: type["State"] | None = None
+    element: "Shape | None" = None
+    length: int = 0
+
+    @property
+    def size(self) -> int:
+        if self.scalar is not None:
+            return ctypes.sizeof(self.scalar)
+        return self.element.size * self.length if self.element else layout(self.record).size
+
+    def read(self, address: int) -> Any:
+        value = address if self.scalar is None else self.scalar.from_address(address).value
+        return self.record(value) if self.record else Table(value, self.element) if self.element else value
+
+    def write(self, address: int, value: Any) -> None:
+        self.scalar.from_address(address).value = value.address if isinstance(value, Pointer) else value
+
+
+def shape_of(annotation: Any) -> Shape:
+    plain, note = get_args(annotation) if get_origin(annotation) is Annotated else (annotation, None)
+    if plain in (int, bool):
+        return Shape(note or ctypes.c_int64)
+    if get_origin(plain) is Table:
+        element = element_shape(get_args(plain)[0])
+        return Shape(None, element=element, length=note.count) if note else Shape(element=element)
+    return Shape(None if note else ctypes.c_int64, record=plain)
+
+
+def element_shape(annotation: Any) -> Shape:
+    """A table holds its records inline."""
+    shape = shape_of(annotation)
+    return Shape(None, record=shape.record) if shape.record else shape
+
+
+@dataclass(frozen=True)
+class Layout:
+    fields: dict[str, tuple[int, Shape]]
+    size: int
+
+
+@cache
+def layout(record: type["State"]) -> Layout:
+    fields, end = {}, 0
+    known = {other.__name__: other for other in State.__subclasses__()}  # records point to each other across files
+    for name, annotation in get_type_hints(record, localns=known, include_extras=True).items():
+        shape = shape_of(annotation)
+        end += -end % (8 if shape.scalar is None else shape.size)
+        fields[name] = end, shape
+        end += shape.size
+    return Layout(fields, end + -end % 8)
+
+
+class Pointer:
+    __slots__ = ("address",)
+
+    def __init__(self, address: int) -> None:
+        object.__setattr__(self, "address", address)
+
+    if TYPE_CHECKING:
+
+        @property
+        def address(self) -> int: ...
+
+    def __bool__(self) -> bool:
+        return self.address != 0
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pointer) and self.address == other.address
+
+
+class State(Pointer):
+    """Subclass it with annotated fields. Records start as zeros."""
+
+    if not TYPE_CHECKING:  # so that mypy checks field names
+
+        def __getattr__(self, name: str) -> Any:
+            offset, shape = layout(type(self)).fields[name]
+            return shape.read(self.address + offset)
+
+        def __setattr__(self, name: str, value: Any) -> None:
+            offset, shape = layout(type(self)).fields[name]
+            shape.write(self.address + offset, value)
+
+
+class Table(Pointer, Generic[T]):
+    """A run of elements that does not know its length. `table + n` starts n elements on."""
+
+    def __init__(self, address: int, element: Shape) -> None:
+        super().__init__(address)
+        self.element = element
+
+    def __getitem__(self, index: int) -> T:
+        return self.element.read(self.address + index * self.element.size)
+
+    def __setitem__(self, index: int, value: T) -> None:
+        self.element.write(self.address + index * self.element.size, value)
+
+    def __add__(self, count: int) -> Self:
+        return type(self)(self.address + count * self.element.size, self.element)
+
+    def array(self, count: int) -> np.ndarray:
+        """The first elements as NumPy sees them, without a copy. Pointers appear as integers."""
+        data = (ctypes.c_char * (count * self.element.size)).from_address(self.address)
+        return np.frombuffer(data, _dtype(self.element))
+
+
+@cache
+def _dtype(shape: Shape) -> np.dtype:
+    if shape.scalar is not None:
+        return np.dtype(shape.scalar)
+    if shape.element:
+        return np.dtype((_dtype(shape.element), (shape.length,)))
+    fields = layout(shape.record).fields
+    offsets, formats = [offset for offset, _ in fields.values()], [_dtype(part) for _, part in fields.values()]
+    return np.dtype({"names": list(fields), "formats": formats, "offsets": offsets, "itemsize": shape.size})
+
+
+def reserve(size: int) -> mmap.mmap:
+    """Zeroed address space. The host gives it memory only as it is touched."""
+    return mmap.mmap(-1, size, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _NO_RESERVE)
+
+
+_NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if hasattr(mmap, "MAP_DENYWRITE") else 0)  # unnamed before 3.13
+
+
+class Arena:
+    """Owns the memory of the records and tables that it makes."""
+
+    _CHUNK = 1 << 16
+
+    def __init__(self) -> None:
+        self._chunks: list[np.ndarray] = []
+        self._next = self._end = 0
+
+    def table(self, element: type[T], count: int) -> Table[T]:
+        shape = element_shape(element)
+        size = shape.size * count
+        size += -size % 64  # keeps vectors aligned
+        if self._next + size >= self._end:
+            self._chunks.append(np.frombuffer(reserve(max(size, self._CHUNK)), np.uint8))
+            self._next = self._chunks[-1].ctypes.data
+            self._end = self._next + len(self._chunks[-1])
+        self._next += size
+        return Table(self._next - size, shape)
+
+    def new(self, record: type[T]) -> T:
+        return self.table(record, 1)[0]
+
+    def table_of(self, element: type[T], values: Any) -> Table[T]:
+        table = self.table(element, len(values))
+        table.array(len(values))[:] = values
+        return table
+
+    def snapshot(self) -> list[np.ndarray]:
+        return [chunk.copy() for chunk in self._chunks]
+
+    def restore(self, snapshot: list[np.ndarray]) -> None:
+        for chunk, saved in zip(self._chunks, snapshot, strict=True):
+            chunk[:] = saved

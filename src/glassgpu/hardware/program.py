@@ -1,0 +1,214 @@
+"""The tables that a core reads: a program's instructions, and the launch that runs them."""
+
+from enum import IntEnum, auto
+from typing import Annotated
+
+from glassgpu.hardware.native import Inline, Length, State, Table, i16, i32, u32
+
+NEVER = 1 << 60
+MAX_LANES = 64
+TRUE_PREDICATE = 7
+ZERO_REGISTER = -1  # reads as zeros, and drops what is written
+
+
+class Reason(IntEnum):
+    """What a resident wave does with a cycle."""
+
+    ISSUE = 0
+    NOT_SELECTED = auto()  # it could issue, and another wave did
+    DEPENDENCY = auto()  # on arithmetic
+    MATH_UNIT_BUSY = auto()
+    MEMORY_UNIT_BUSY = auto()
+    GLOBAL_MEMORY = auto()
+    LOCAL_MEMORY = auto()
+    SHARED_MEMORY = auto()  # or a shuffle, which takes the same path
+    CONSTANT_MEMORY = auto()
+    INSTRUCTION_FETCH = auto()
+    BRANCH = auto()
+    BARRIER = auto()
+    FENCE = auto()
+    SLEEP = auto()
+
+
+class Unit(IntEnum):
+    FP32 = 0
+    INTEGER = auto()
+    MULTIPLY = auto()
+    FP64 = auto()
+    CONVERT = auto()
+    SPECIAL = auto()
+    BRANCH = auto()
+    LOAD_STORE = auto()
+
+
+class Action(IntEnum):
+    COMPUTE = 0  # lane arithmetic, done by a segment
+    LOAD = auto()
+    STORE = auto()
+    ATOMIC = auto()
+    S2R = auto()
+    CLOCK = auto()
+    VOTE = auto()
+    SHFL = auto()
+    MATCH = auto()
+    REDUX = auto()
+    SYS = auto()
+    MEMBAR = auto()
+    NANOSLEEP = auto()
+    # From here on, an instruction decides which lanes run next, or where.
+    JUMP = auto()
+    CALL = auto()
+    RET = auto()
+    EXIT = auto()
+    BAR = auto()
+    SSY = auto()
+    SYNC = auto()
+    BSSY = auto()
+    BSYNC = auto()
+    BREAK = auto()
+    YIELD = auto()
+    WARPSYNC = auto()
+
+
+class Space(IntEnum):
+    GLOBAL = 0
+    GENERIC = auto()
+    SHARED = auto()
+    LOCAL = auto()
+    CONST = auto()
+
+
+class Variant(IntEnum):
+    """Which form of its action an instruction is."""
+
+    PLAIN = 0
+    ADD = auto()
+    FLOAT_ADD = auto()
+    MIN = auto()
+    MAX = auto()
+    AND = auto()
+    OR = auto()
+    XOR = auto()
+    EXCH = auto()
+    CAS = auto()
+    INC = auto()
+    DEC = auto()
+    STRONG = auto()
+    CG = auto()
+    TID = auto()
+    CTAID = auto()
+    LANEID = auto()
+    WAVEID = auto()
+    SMID = auto()
+    NANOSECONDS = auto()
+    BALLOT = auto()
+    LO = auto()
+    HI = auto()
+    ALL = auto()
+    ANY = auto()
+    UP = auto()
+    DOWN = auto()
+    BFLY = auto()
+    IDX = auto()
+    LANE = auto()
+    ARRIVE = auto()
+    POPC = auto()
+    SAME = auto()
+    INDIRECT = auto()
+    GPU = auto()
+
+
+class Counter(IntEnum):
+    """Scoreboard entries that every wave has, before those for its registers or its barriers."""
+
+    ACCESSES = 0  # all that a fence waits for
+    STRONG_ACCESSES = auto()  # these take effect only when they reach L2
+    STRONG_RESULTS = auto()
+
+
+class Source(State):
+    """A register's lanes plus a number. Either may be zero."""
+
+    register: i32
+    immediate: u32
+
+
+class Entries(State):
+    """Some of a wave's scoreboard entries."""
+
+    indices: Table[i16]
+    count: int
+
+
+class Profile(State):
+    issued: int
+    lanes: int
+    transactions: int  # sectors, or passes over the banks
+    cycles: Annotated[Table[int], Length(len(Reason))]
+
+
+class Instruction(State):
+    action: i16
+    unit: i16
+    guard: i16
+    guard_flip: i16  # all ones if the guard is negated
+    stall: i16  # clocks before the wave may issue again
+    yields: i16
+    latency: i16  # of its results, unless the load/store unit decides
+    reason: i16  # for a wait on its results
+    code_offset: i32  # of the part of the program that the instruction cache fetches for it
+    constant_offset: i32  # likewise for its constant operand, or -1
+    segment: int  # the host code of the run of arithmetic that ends here, or 0
+    waits: Inline[Entries]
+    writes: Inline[Entries]  # held until its results arrive
+    reads: Inline[Entries]  # held until its operands have been read
+    profile: Inline[Profile]
+    # The rest describes what segments do not do.
+    variant: i16
+    space: i16
+    bank: i16
+    size: i16  # bytes for each lane; or the axis of a special register
+    is_signed: i16
+    destination: i16
+    predicate_destination: i16
+    predicate: i16
+    predicate_flip: i16
+    barrier: i16  # a convergence barrier; for a call, how many the caller holds
+    target: i32
+    offset: int
+    sources: Annotated[Table[Source], Length(3)]
+
+
+class Bank(State):
+    start: int  # a device address
+    size: int
+
+
+class Launch(State):
+    program: Table[Instruction]
+    program_length: int
+    code_address: int
+    function_entries: Table[int]  # by function pointer; -1 where there is none
+    function_count: int
+    banks: Table[Bank]
+    bank_data: Table[int]  # host addresses, for segments
+    grid: Annotated[Table[int], Length(3)]
+    block_count: int
+    block_threads: int
+    block_waves: int
+    block_slots: int  # in use, over the whole chip
+    thread_ids: Table[u32]  # by wave of the block, axis and lane
+    register_count: int
+    scoreboard_size: int
+    shared_bytes: int
+    local_bytes: int
+    stack_depth: int  # paths for each wave
+    # Storage, divided among the slots.
+    registers: Table[u32]
+    scoreboards: Table[int]
+    shared: Table[u32]
+    local: Table[u32]
+    barrier_count: int  # convergence barriers for each wave
+    deepest_window: int
+    barriers: Table[int]
+    service: int  # host code for printf and the like

@@ -1,0 +1,184 @@
+"""Builds a machine from a chip's description."""
+
+import math
+
+from glassgpu.chips import Chip
+from glassgpu.chips.description import L1, FetchCache
+from glassgpu.hardware.core.fetch import MAX_PREFETCHES
+from glassgpu.hardware.core.scheduler import Policy
+from glassgpu.hardware.core.state import Access, Block, Core, Pipeline, Scheduler, Wave
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.memory.cache import Cache, Line
+from glassgpu.hardware.memory.dram import TICKS, Channel, DramBank
+from glassgpu.hardware.memory.requests import Queue, Request, push
+from glassgpu.hardware.memory.state import Slice
+from glassgpu.hardware.native.state import Arena
+from glassgpu.hardware.program import NEVER, Unit
+
+HOST_LANES = 8  # segments work on vectors of this many
+
+
+def stride_for(wave_width: int) -> int:
+    return -(-wave_width // HOST_LANES) * HOST_LANES
+
+
+class Board:
+    """A machine, and the memory that it lives in."""
+
+    def __init__(self, chip: Chip) -> None:
+        self.chip = chip
+        self._working = Arena()  # put back as it was before each launch
+        self._pools = Arena()  # handed out as needed, and never read before being written
+        self._l2 = Arena()  # stays warm
+        self._counts = {name: unit.count for name, unit in chip.units.pipelined().items() if not unit.shares}
+        self._counts["load_store"] = 1
+        self._pipelines = {
+            name: self._working.table(Pipeline, count * chip.cores) for name, count in self._counts.items()
+        }
+        self.pipelines = {name: self._pipelines[name].array(count * chip.cores) for name, count in self._counts.items()}
+        self.machine = machine = self._working.new(Machine)
+        self._set_parameters(machine)
+        machine.cores = self._working.table(Core, chip.cores)
+        for number in range(chip.cores):
+            self._wire_core(machine.cores[number], number)
+        machine.channels = self._working.table(Channel, chip.dram.channels)
+        for number in range(chip.dram.channels):
+            self._wire_channel(machine.channels[number])
+        machine.slices = self._working.table(Slice, chip.l2.slices)
+        for number in range(chip.l2.slices):
+            l2 = machine.slices[number]
+            l2.channel = machine.channels[number % chip.dram.channels]
+            l2.cache = self._l2.new(Cache)
+            self._size_cache(l2.cache, self._l2, chip.l2.bytes // chip.l2.slices, chip.l2.ways)
+        self._idle, self._cold = self._working.snapshot(), self._l2.snapshot()
+
+    def reset(self) -> None:
+        """Readies the machine for a launch. Only L2 remembers earlier ones."""
+        self._working.restore(self._idle)
+        for number in range(self.chip.l2.slices):
+            cache = self.machine.slices[number].cache
+            cache.hits = cache.misses = 0
+
+    def empty_l2(self) -> None:
+        """After a launch that was stopped with misses in flight."""
+        self._l2.restore(self._cold)
+
+    def _set_parameters(self, machine: Machine) -> None:
+        chip, core = self.chip, self.chip.core
+        machine.window = 2 * chip.crossbar.latency + chip.l2.latency
+        machine.cycle_limit = chip.cycle_limit
+        machine.clock_khz = round(chip.clock_mhz * 1000)
+        machine.core_count = chip.cores
+        machine.width = core.wave_width
+        machine.stride = stride_for(core.wave_width)
+        machine.all_lanes = (1 << core.wave_width) - 1
+        machine.wave_slots = core.wave_slots
+        machine.scheduler_count = core.schedulers
+        machine.policy = Policy[core.policy.upper()]
+        machine.active_waves = core.active_waves
+        machine.issue_interval = core.issue_interval
+        machine.dispatch_width = core.dispatch_width
+        machine.has_thread_counters = core.divergence == "per_thread"
+        machine.branch_latency = chip.units.branch.latency
+        machine.line_shift = chip.memory.line_bytes.bit_length() - 1
+        machine.sector_shift = chip.memory.sector_bytes.bit_length() - 1
+        machine.queue_depth = chip.units.load_store.queue
+        machine.shared_banks = chip.shared.banks
+        machine.bank_shift = chip.shared.bank_bytes.bit_length() - 1
+        machine.shared_interval = chip.shared.interval
+        machine.shared_latency = chip.shared.latency
+        machine.l1_interval = chip.l1.interval
+        machine.l1_latency = chip.l1.latency
+        machine.miss_registers = chip.l1.miss_registers
+        machine.crossbar_latency = chip.crossbar.latency
+        machine.port_bytes = chip.crossbar.bytes_per_cycle
+        machine.departures = self._working.table(Queue, machine.window)
+        machine.departure_bits = self._working.table(int, machine.window // 64 + 1)
+        machine.slice_count = chip.l2.slices
+        machine.interleave_shift = (chip.memory.interleave_bytes // chip.memory.line_bytes).bit_length() - 1
+        machine.slice_bytes = chip.l2.bytes_per_cycle
+        machine.l2_latency = chip.l2.latency
+        machine.atomic_interval = chip.l2.atomic_interval
+        machine.channel_count = chip.dram.channels
+        machine.distributor.next_time = chip.launch.latency
+        machine.distributor.interval = chip.launch.block_interval
+
+    def _size_cache(self, cache: Cache, arena: Arena, size: int, ways: int) -> None:
+        cache.sets = size // (ways * self.chip.memory.line_bytes)
+        cache.ways = ways if size else 0
+        cache.tags = arena.table(int, cache.sets * ways)
+        cache.lines = arena.table(Line, cache.sets * ways)
+
+    def _wire_core_cache(self, cache: Cache, description: L1 | FetchCache) -> None:
+        self._size_cache(cache, self._working, description.bytes, description.ways)
+        cache.fill_sectors = description.fill_bytes // self.chip.memory.sector_bytes
+        if isinstance(description, FetchCache):
+            cache.prefetch, cache.always_hits = description.prefetch, description.always_hits
+
+    def _wire_core(self, core: Core, number: int) -> None:
+        chip, arena = self.chip, self._working
+        core.machine, core.number = self.machine, number
+        core.next_time = core.load_store.next_time = NEVER
+        core.credits = chip.crossbar.credits
+        core.waves = arena.table(Wave, chip.core.wave_slots)
+        core.blocks = arena.table(Block, chip.core.block_slots)
+        in_flight = chip.crossbar.credits + chip.l1.miss_registers
+        core.unused = self._pools.table(Request, in_flight + 2 * chip.core.wave_slots + MAX_PREFETCHES + 1)
+        core.load_store.unused = self._pools.table(Access, in_flight + chip.units.load_store.queue + 1)
+        self._wire_core_cache(core.l1, chip.l1)
+        self._wire_core_cache(core.instruction_cache, chip.instruction_cache)
+        self._wire_core_cache(core.constant_cache, chip.constant_cache)
+
+        core.load_store.port = self._pipelines["load_store"][number]
+        core.schedulers = arena.table(Scheduler, chip.core.schedulers)
+        for index in range(chip.core.schedulers):
+            self._wire_scheduler(core, index)
+
+    def _wire_scheduler(self, core: Core, index: int) -> None:
+        chip, units, scheduler = self.chip, self.chip.units.pipelined(), core.schedulers[index]
+        scheduler.next_time = scheduler.wake_at = NEVER
+        scheduler.waves, scheduler.first_wave, scheduler.wave_step = core.waves, index, chip.core.schedulers
+        positions = -(-chip.core.wave_slots // chip.core.schedulers)
+        scheduler.wake_times = self._working.table(int, positions)
+        scheduler.last = scheduler.promoted = positions  # so that the first wave is next
+
+        def pipeline(name: str, turn: int = 0) -> Pipeline:
+            """With more pipelines than schedulers, a scheduler's second is one of those left over."""
+            count, schedulers = self._counts[name], chip.core.schedulers
+            own = self._pipelines[name] + core.number * count
+            if turn and count > schedulers:
+                return own[schedulers + index * (count - schedulers) // schedulers]
+            return own[index * min(count, schedulers) // schedulers]
+
+        for name, unit in units.items():
+            port = scheduler.ports[Unit[name.upper()]]
+            port.first = pipeline(unit.shares or name)
+            port.second = pipeline(unit.overflow) if unit.overflow else pipeline(unit.shares or name, 1)
+            port.interval = math.ceil(chip.core.wave_width / unit.lanes)
+        port = scheduler.ports[Unit.LOAD_STORE]
+        port.first = port.second = core.load_store.port
+        port.interval = math.ceil(chip.core.wave_width / chip.units.load_store.lanes)
+
+    def _wire_channel(self, channel: Channel) -> None:
+        chip, dram = self.chip, self.chip.dram
+
+        def cycles(nanoseconds: float) -> int:
+            return round(nanoseconds * chip.clock_mhz / 1000)
+
+        channel.next_time = channel.command_at = NEVER
+        channel.banks = self._working.table(DramBank, dram.banks)
+        channel.banks.array(dram.banks)["open_row"] = -1
+        writes = self._working.table(Request, dram.queue)
+        for index in range(dram.queue):
+            push(channel.spare, writes[index])
+        channel.bank_count = dram.banks
+        channel.row_lines = dram.row_bytes // chip.memory.line_bytes
+        channel.depth = dram.queue
+        channel.reorders = dram.scheduler == "row_hit_first"
+        sector_nanoseconds = 8 * chip.memory.sector_bytes / (dram.channel_bits * dram.gbps)
+        channel.sector_ticks = max(1, cycles(sector_nanoseconds * TICKS))
+        channel.latency = cycles(dram.latency_ns)
+        channel.activate = cycles(dram.activate_ns)
+        channel.precharge = cycles(dram.precharge_ns)
+        channel.row_active = cycles(dram.row_active_ns)
+        channel.activate_interval = cycles(dram.activate_interval_ns)
