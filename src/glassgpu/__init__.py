@@ -1,1 +1,29 @@
-"""A GPU that you can see through."""
+"""A GPU that you can see through: real kernels and shaders on a cycle-level model of real chips."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from glassgpu.errors import CompileError, DeviceFault, Error, LaunchError
+
+if TYPE_CHECKING:
+    from glassgpu.driver.arrays import Array
+    from glassgpu.driver.gpu import GPU
+    from glassgpu.driver.module import Kernel, Module
+    from glassgpu.report import Report
+
+__all__ = ["GPU", "Array", "CompileError", "DeviceFault", "Error", "Kernel", "LaunchError", "Module", "Report"]
+
+# Imported on first use, so that `glassgpu --help` does not wait for NumPy and LLVM.
+_HOMES = {
+    "GPU": "driver.gpu",
+    "Array": "driver.arrays",
+    "Kernel": "driver.module",
+    "Module": "driver.module",
+    "Report": "report",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'glassgpu' has no attribute '{name}'")
+    return getattr(import_module(f"glassgpu.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The public objects, and the work of setting the chip running."""

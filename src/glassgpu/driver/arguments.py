@@ -1,0 +1,234 @@
+"""Matches a launch's arguments to a kernel's parameters, checks them, and lays them out in constant banks."""
+
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from glassgpu.driver.arrays import Array, converted, plain_array
+from glassgpu.driver.device import Device
+from glassgpu.errors import LaunchError, suggestion
+from glassgpu.ir import interface
+from glassgpu.ir.interface import Member, Parameter, Signature
+
+
+def describe(signature: Signature) -> str:
+    def one(parameter: Parameter) -> str:
+        if parameter.kind == "uniform":
+            return f"uniform {parameter.name} {{{', '.join(member.name for member in parameter.members[:8])}}}"
+        if parameter.kind == "value":
+            return f"{parameter.dtype or f'{parameter.size}-byte struct'} {parameter.name}"
+        return f"{parameter.dtype + ' ' if parameter.dtype else ''}array {parameter.name}"
+
+    return f"{signature.name}({', '.join(map(one, signature.parameters))})"
+
+
+def launch_bank_size(signature: Signature) -> int:
+    return max([interface.FIRST_PARAMETER, *(p.offset + p.bank_bytes for p in signature.parameters)]) + 15 & -16
+
+
+class Arguments:
+    """`banks` holds each constant bank's bytes, or the device array that serves as it."""
+
+    def __init__(
+        self, device: Device, signature: Signature, positional: Sequence[Any], named: Mapping[str, Any]
+    ) -> None:
+        self._device, self._signature = device, signature
+        self._borrowed: list[tuple[np.ndarray, Array, Parameter]] = []
+        self.launch_bank = bytearray(launch_bank_size(signature))
+        self.banks: dict[int, bytes | bytearray | Array] = {interface.LAUNCH_BANK: self.launch_bank}
+        self.names: dict[int, str] = {}  # of the arrays, by address
+        for number, (parameter, value) in enumerate(
+            zip(signature.parameters, self._match(positional, named), strict=True), 1
+        ):
+            what = f"argument {number} ({parameter.name}) of {signature.name}"
+            if parameter.kind == "uniform":
+                self.banks[parameter.bank] = self._uniform(parameter, value, what)
+            else:
+                data = (
+                    self._value(parameter, value, what)
+                    if parameter.kind == "value"
+                    else self._pointer(parameter, value, what)
+                )
+                self.launch_bank[parameter.offset : parameter.offset + len(data)] = data
+
+    def copy_back(self) -> None:
+        refused = None
+        for host, array, parameter in self._borrowed:
+            if host.flags.writeable:
+                host[...] = array._view()
+            elif array._view().tobytes() != host.astype(array.dtype).tobytes():
+                refused = parameter
+        if refused:
+            raise LaunchError(f"{self._signature.name} wrote to {refused.name}, but that NumPy array is read-only")
+
+    def release(self) -> None:
+        """Frees the copies of NumPy arrays now, although a traceback may keep this object."""
+        self._borrowed.clear()
+
+    def _match(self, positional: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+        parameters = self._signature.parameters
+        values: dict[int, Any] = {}
+        members: dict[int, dict[str, Any]] = {}
+        for name, value in named.items():
+            whole = [n for n, p in enumerate(parameters) if name == p.name] or [
+                n for n, p in enumerate(parameters) if name in p.aliases
+            ]
+            parts = [n for n, p in enumerate(parameters) if any(_belongs(member, name) for member in p.members)]
+            if len(whole or parts) != 1 or (whole and whole[0] in values):
+                known = [name for p in parameters for name in (p.name, *(member.name for member in p.members))]
+                problem = (
+                    f"was given '{name}' twice, or has several things of that name."
+                    if whole or parts
+                    else f"has no '{name}'."
+                )
+                raise LaunchError(
+                    f"{describe(self._signature)} {problem} {'' if whole or parts else suggestion(name, known)}"
+                )
+            if whole:
+                values[whole[0]] = value
+            else:
+                members.setdefault(parts[0], {})[name] = value
+        if both := values.keys() & members.keys():
+            raise LaunchError(f"{parameters[min(both)].name} was given both whole and by its members")
+        values |= members
+        remaining = [n for n in range(len(parameters)) if n not in values]
+        if len(positional) < len(remaining):  # uniform blocks go by name, unless there are enough for them too
+            values |= {n: {} for n in remaining if parameters[n].kind == "uniform"}
+            remaining = [n for n in remaining if n not in values]
+        if len(positional) != len(remaining):
+            besides = " besides those named" if named else ""
+            count = f"{len(remaining)} argument{'s' * (len(remaining) != 1)}"
+            raise LaunchError(f"{describe(self._signature)} takes {count}{besides}, but it was given {len(positional)}")
+        values |= zip(remaining, positional, strict=True)
+        return [values[n] for n in range(len(parameters))]
+
+    def _value(self, parameter: Parameter, value: Any, what: str) -> bytes:
+        is_array = isinstance(value, Array) or (isinstance(value, np.ndarray) and value.ndim > 0)
+        if parameter.dtype is None:
+            data = value if isinstance(value, bytes) else b""
+            if isinstance(value, np.ndarray | np.generic):
+                data = _native_bytes(plain_array(value, what))
+            if len(data) != parameter.size:
+                raise LaunchError(
+                    f"{what} is a struct of {parameter.size} bytes: give a NumPy record, an array or bytes of that size"
+                )
+            return data
+        if parameter.dtype == "bits64" and (is_array or value is None):
+            return self._pointer(parameter, value, what)
+        if is_array or not isinstance(value, int | float | complex | np.number | np.bool_ | np.ndarray):
+            raise LaunchError(f"{what} is one {parameter.dtype}, but it was given {_kind_of(value)}")
+        dtype = parameter.dtype
+        if dtype.startswith("bits"):  # PTX says only how wide it is
+            if isinstance(value, np.generic | np.ndarray) and value.nbytes == parameter.size:
+                return value.tobytes()
+            dtype = f"{'int' if np.real(value) < 0 else 'uint'}{dtype[4:]}"
+        if isinstance(value, int) and not -(2**63) <= value < 2**64:
+            raise LaunchError(f"{what} is {dtype}: {value} does not fit")
+        return converted(value, dtype, what).tobytes()[: parameter.size]
+
+    def _pointer(self, parameter: Parameter, value: Any, what: str) -> bytes:
+        if value is None and parameter.kind != "buffer":
+            return bytes(8)
+        if not isinstance(value, np.ndarray | Array):
+            raise LaunchError(f"{what} takes a NumPy array or a gpu.array, but it was given {_kind_of(value)}")
+        if parameter.kind != "value" and parameter.dtype and not _can_point_at(np.dtype(parameter.dtype), value.dtype):
+            raise LaunchError(
+                f"{what} is an array of {parameter.dtype}, but it was given one of {value.dtype}. "
+                f"Convert it with .astype(np.{parameter.dtype}), or keep its bits with .view()"
+            )
+        if parameter.kind == "buffer" and value.nbytes < parameter.size:
+            raise LaunchError(f"{what} needs at least {parameter.size} bytes, but it was given {value.nbytes}")
+        array = (
+            self._own(value, what)
+            if isinstance(value, Array)
+            else self._borrow(parameter, plain_array(value, what), what)
+        )
+        self.names.setdefault(array.address, parameter.name)
+        return struct.pack("<QQ", array.address, array.nbytes)[: parameter.bank_bytes]
+
+    def _own(self, array: Array, what: str) -> Array:
+        if array._device is not self._device:
+            raise LaunchError(f"{what} is in another GPU's memory: copy it with gpu.array(other.get())")
+        return array
+
+    def _borrow(self, parameter: Parameter, host: np.ndarray, what: str) -> Array:
+        for other, array, earlier in self._borrowed:
+            if other.__array_interface__ == host.__array_interface__:
+                return array
+            if np.shares_memory(other, host) and (parameter.writable or earlier.writable):
+                raise LaunchError(f"{what} overlaps {earlier.name}, and each is copied separately: pass a copy of one")
+        array = Array(self._device, host.shape, host.dtype, parameter.name)
+        array.set(host)
+        self._borrowed.append((host, array, parameter))
+        return array
+
+    def _uniform(self, parameter: Parameter, value: Any, what: str) -> bytes | bytearray | Array:
+        members = parameter.members
+        if len(members) == 1 and not isinstance(value, Mapping | Array | bytes) and np.shape(value) == members[0].shape:
+            value = (
+                value
+                if isinstance(value, np.ndarray | np.void) and value.dtype.kind == "V"
+                else {members[0].name: value}
+            )
+        if isinstance(value, Mapping):
+            return _fill_block(parameter, dict(_flatten(value, members)), what)
+        if not isinstance(value, Array | bytes | np.ndarray | np.void):
+            raise LaunchError(
+                f"{what} is a uniform block: give a dictionary, its members by name, or an array of its bytes"
+            )
+        data = value if isinstance(value, Array | bytes) else _native_bytes(plain_array(value, what))
+        size, needed = len(data) if isinstance(data, bytes) else data.nbytes, max((m.end for m in members), default=0)
+        if size < needed:
+            raise LaunchError(f"{what} needs {needed} bytes, but it was given {size}")
+        return data[: parameter.size] if isinstance(data, bytes) else self._own(data, what)
+
+
+def _native_bytes(array: np.ndarray) -> bytes:
+    return array.astype(array.dtype.newbyteorder("=")).tobytes()
+
+
+def _kind_of(value: Any) -> str:
+    return f"an array of shape {value.shape}" if isinstance(value, np.ndarray | Array) else f"a {type(value).__name__}"
+
+
+def _can_point_at(wanted: np.dtype, given: np.dtype) -> bool:
+    """Signedness may differ, records are the user's affair, and a pointer to bytes may look at anything."""
+    if given.kind == "V" or wanted.itemsize == 1:
+        return True
+    if given.kind == "c" and wanted.kind == "f":
+        return given.itemsize == 2 * wanted.itemsize
+    return wanted.itemsize == given.itemsize and (wanted.kind == given.kind or {wanted.kind, given.kind} == {"i", "u"})
+
+
+def _belongs(member: Member, name: str) -> bool:
+    return member.name == name or member.name.startswith((f"{name}.", f"{name}["))
+
+
+def _flatten(values: Mapping[str, Any], members: Sequence[Member], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Structs come as dictionaries, and arrays of them as lists."""
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        if isinstance(value, Mapping):
+            yield from _flatten(value, members, f"{name}.")
+        elif isinstance(value, list | tuple) and any(member.name.startswith(f"{name}[") for member in members):
+            yield from _flatten({f"[{n}]": item for n, item in enumerate(value)}, members, name)
+        else:
+            yield name, value
+
+
+def _fill_block(parameter: Parameter, values: dict[str, Any], what: str) -> bytearray:
+    members = {member.name: member for member in parameter.members}
+    if unknown := values.keys() - members.keys():
+        raise LaunchError(f"{what} has no member '{min(unknown)}'. {suggestion(min(unknown), members)}")
+    if not parameter.initial and (missing := [name for name in members if name not in values]):
+        raise LaunchError(f"{what} is a uniform block that still needs {', '.join(missing[:8])}: pass {missing[0]}=...")
+    block = bytearray(parameter.initial.ljust(parameter.size, b"\0"))
+    for name, value in values.items():
+        member = members[name]
+        numbers = converted(value, member.dtype, f"the uniform {name}")
+        if numbers.shape != member.shape:
+            raise LaunchError(f"the uniform {name} has shape {member.shape}, but it was given {numbers.shape}")
+        np.ndarray(member.shape, member.dtype, block, member.offset, member.strides)[...] = numbers
+    return block

@@ -1,0 +1,90 @@
+"""Arrays and module variables in device memory."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from glassgpu.driver.device import Device
+from glassgpu.errors import LaunchError
+
+
+def plain_array(values: Any, what: str, dtype: DTypeLike | None = None) -> np.ndarray:
+    try:
+        array = np.asarray(values, dtype)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise LaunchError(f"{what} is not an array of numbers: {error}") from None
+    if array.dtype.hasobject or array.dtype.kind in "UMm":
+        raise LaunchError(f"{what} must hold numbers or records of them, not {array.dtype}")
+    return array
+
+
+def converted(values: Any, dtype: DTypeLike, what: str) -> np.ndarray:
+    """Numbers as `dtype`, refusing what that would change by more than rounding a float."""
+    given, wanted = plain_array(values, what), np.dtype(dtype)
+    if given.dtype.kind in ("biuf" if wanted.kind == "f" else "biufc" if wanted.kind == "c" else "biu"):
+        with np.errstate(all="ignore"):
+            result = given.astype(wanted)
+        if np.all(np.isfinite(result) == np.isfinite(given) if wanted.kind in "fc" else result == given):
+            return result
+        limits = (
+            (0, 1)
+            if wanted.kind == "b"
+            else ((info := (np.finfo if wanted.kind in "fc" else np.iinfo)(wanted)).min, info.max)
+        )
+        raise LaunchError(
+            f"{what} is {wanted}, from {limits[0]} to {limits[1]}: {np.array2string(given, threshold=8)} does not fit"
+        )
+    raise LaunchError(f"{what} is {wanted}, but it was given {given.dtype}: {np.array2string(given, threshold=8)}")
+
+
+class Array:
+    """An array in device memory. `GPU.array` makes one."""
+
+    def __init__(
+        self, device: Device, shape: tuple[int, ...], dtype: np.dtype, name: str, address: int | None = None
+    ) -> None:
+        self._device, self._name = device, name
+        self.shape, self.dtype = shape, dtype.newbyteorder("=")
+        self.nbytes = math.prod(shape) * dtype.itemsize
+        self.address = device.allocate(self, self.nbytes, name) if address is None else address
+
+    def _view(self) -> np.ndarray:
+        return np.ndarray(self.shape, self.dtype, self._device.memory.bytes, self.address)
+
+    def get(self) -> np.ndarray:
+        """A copy, on the host."""
+        return self._view().copy()
+
+    def set(self, values: ArrayLike) -> None:
+        """Replaces the contents with as many values."""
+        array = plain_array(values, self._name)
+        if array.dtype.newbyteorder("=") != self.dtype:
+            array = converted(array, self.dtype, self._name)
+        if array.nbytes != self.nbytes:
+            raise LaunchError(f"{self._name} has shape {self.shape}, but it was given {array.shape}")
+        self._device.memory.write(self.address, array)
+
+    def __repr__(self) -> str:
+        return f"<device array of {self.dtype}, shape {self.shape}, at {self.address:#x}>"
+
+
+class Symbol(Array):
+    """A `__device__` or `__constant__` variable. If the source does not give it a plain type, it takes that of `set`."""
+
+    def __init__(self, device: Device, name: str, size: int, dtype: str | None, address: int, owner: object) -> None:
+        element = np.dtype(
+            dtype if dtype and not dtype.startswith("bits") and size % np.dtype(dtype).itemsize == 0 else np.uint8
+        )
+        super().__init__(device, (size // element.itemsize,), element, name, address)
+        self._is_typed, self._owner = element.name == dtype, owner
+
+    def set(self, values: ArrayLike) -> None:
+        """Replaces the first values, or all of them."""
+        array = converted(values, self.dtype, self._name) if self._is_typed else plain_array(values, self._name)
+        if array.nbytes > self.nbytes:
+            raise LaunchError(f"{self._name} holds {self.nbytes} bytes, but it was given {array.nbytes}")
+        if not self._is_typed and self.nbytes % array.dtype.itemsize == 0:
+            self.shape, self.dtype = (self.nbytes // array.dtype.itemsize,), array.dtype.newbyteorder("=")
+        self._device.memory.write(self.address, array)

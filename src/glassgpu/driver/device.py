@@ -1,0 +1,44 @@
+"""A chip with its memory: what a GPU, its arrays and its modules all hold on to."""
+
+import threading
+import weakref
+from typing import Any
+
+from glassgpu.chips import Chip
+from glassgpu.driver.memory import Allocation, DeviceMemory
+from glassgpu.hardware.memory import l2
+from glassgpu.hardware.native.library import compiled
+from glassgpu.hardware.native.primitives import words_at
+from glassgpu.hardware.wiring import Board
+
+
+class Device:
+    def __init__(self, chip: Chip, mode: str) -> None:
+        self.chip, self.mode = chip, mode
+        self.lock = threading.RLock()  # the machine runs one launch at a time
+        self._board: Board | None = None
+        written = self._written = set[tuple[int, int]]()
+        self.memory = DeviceMemory(chip.dram.mebibytes << 20, lambda address, size: written.add((address, size)))
+        self.heap: dict[int, Allocation] = {}  # what kernels have taken with malloc
+        self.heap_used = 0
+
+    def allocate(self, owner: Any, size: int, name: str) -> int:
+        """Memory that lasts as long as its owner."""
+        with self.lock:
+            allocation = self.memory.allocate(size, name)
+        weakref.finalize(owner, self.memory.free, allocation).atexit = False
+        return allocation.address
+
+    def fresh_board(self) -> Board:
+        """The machine, ready for a launch, with what the host has written gone from L2."""
+        board = self._board = self._board or Board(self.chip)
+        board.reset()
+        machine = board.machine
+        machine.is_timed = self.mode == "timed"
+        machine.memory = words_at(self.memory.bytes.ctypes.data)
+        machine.page_limits, machine.page_count = self.memory.page_limits, self.memory.page_count
+        while self._written:
+            address, size = self._written.pop()
+            if machine.is_timed:
+                compiled(l2.forget)(machine, address, size)
+        return board

@@ -1,0 +1,162 @@
+"""Explains a stopped chip: which thread, which address, which source line."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from glassgpu.driver.loading import LoadedKernel, Shape
+from glassgpu.errors import DeviceFault
+from glassgpu.hardware.clock import Status
+from glassgpu.hardware.core.registers import source_row
+from glassgpu.hardware.core.state import Wave, WaveState
+from glassgpu.hardware.faults import FaultKind
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.program import Space
+from glassgpu.ir.operations import Kind
+from glassgpu.ir.operations.memory import ACCESSES, is_strong, size_of
+from glassgpu.isa.instructions import RZ, Operand
+
+_VERBS = {Kind.LOAD: "read", Kind.STORE: "wrote", Kind.ATOMIC: "did an atomic on"}
+_MESSAGES = {
+    FaultKind.BAD_TARGET: "called or returned to {value:#x}, which is not a function or a place after a call",
+    FaultKind.NESTING: "nested its branches and calls too deeply",
+    FaultKind.UNMATCHED_SYNC: "ran a SYNC that no SSY had prepared for",
+    FaultKind.BAD_BARRIER: "named barrier {value}, but a block has barriers 0 to 15",
+    FaultKind.WARP_DEADLOCK: "is in a deadlock: it waits for lanes of its own warp (mask {value:#x}) that wait elsewhere",
+}
+_DOING = {
+    WaveState.AT_BARRIER: "at a barrier",
+    WaveState.ON_SCOREBOARD: "waiting for memory",
+    WaveState.ON_FETCH: "fetching",
+}
+
+
+def lanes_of(mask: int) -> list[int]:
+    return [lane for lane in range(64) if mask >> lane & 1]
+
+
+def read_operand(wave: Wave, operand: Operand, lane: int) -> int:
+    words = (source_row(wave, number)[lane] for number in operand.registers if number != RZ)
+    return operand.value + sum(word << 32 * place for place, word in enumerate(words))
+
+
+class Diagnosis:
+    def __init__(self, kernel: LoadedKernel, shape: Shape, machine: Machine, names: Mapping[int, str]) -> None:
+        self._kernel, self._shape, self._machine, self._names = kernel, shape, machine, names
+        self._instructions, self._chip = kernel.program.instructions, kernel.data.device.chip
+
+    def at(self, wave: Wave, lane: int, deed: str, address: int | None = None, pc: int | None = None) -> DeviceFault:
+        """A fault whose message goes "thread ... of block ... <deed>"."""
+        number, size = wave.number * self._machine.width + lane, self._shape.block
+        x, y, z = (number // math.prod(size[:axis]) % size[axis] for axis in range(3))
+        block = (wave.block.index[0], wave.block.index[1], wave.block.index[2])
+        file, line = self._instructions[wave.pc if pc is None else pc].location or (None, None)
+        message = f"in {self._kernel.program.signature.name}, thread {(x, y, z)} of block {block} {deed}"
+        if source := "".join(
+            self._kernel.data.sources.get(file or "", "").splitlines()[(line or 1) - 1 : line]
+        ).strip():
+            message += f"\n    {source[:200]}"
+        return DeviceFault(message, file, line, block, (x, y, z), address)
+
+    def fault(self, status: Status) -> DeviceFault:
+        if status == Status.DEADLOCKED:
+            return self._barrier_deadlock()
+        if status == Status.OUT_OF_TIME:
+            return self._out_of_time()
+        fault = self._machine.fault
+        value = fault.value % (1 << 64)
+        if fault.kind in _MESSAGES:
+            return self.at(fault.wave, fault.lane, _MESSAGES[FaultKind(fault.kind)].format(value=value), pc=fault.pc)
+        operation, space = self._instructions[fault.pc].operation, Space(fault.space)
+        size = size_of(operation)
+        name = "constant" if space == Space.CONST else space.name.lower()
+        deed = f"{_VERBS[operation.kind]} {size} byte{'s' * (size > 1)} at {name} address {value:#x}, which is "
+        if fault.kind == FaultKind.MISALIGNED:
+            deed += f"misaligned: it must be a multiple of {size}"
+        else:
+            deed += f"out of bounds: {self._bounds(space, value, fault.pc)}"
+        return self.at(fault.wave, fault.lane, deed, value, fault.pc)
+
+    def _bounds(self, space: Space, address: int, pc: int) -> str:
+        launch = self._machine.launch
+        if space == Space.SHARED:
+            return f"the block has {launch.shared_bytes} bytes of shared memory (a launch's third number adds more)"
+        if space == Space.CONST:
+            return f"that constant bank has {launch.banks[self._instructions[pc].bank].size} bytes"
+        if space == Space.LOCAL:
+            if self._kernel.program.is_recursive and address >= 1 << 31:
+                return f"a stack overflow, past {launch.local_bytes} bytes. The setting limits.stack_bytes gives more"
+            return f"the thread has {launch.local_bytes} bytes of local memory"
+        allocation = self._kernel.data.device.memory.nearest(address)
+        if allocation is None:
+            return "it is a null pointer, or near one" if address < 1 << 20 else "no array is near it"
+        name, offset = self._names.get(allocation.address, allocation.name), address - allocation.address
+        return f"byte {offset:,} of {name}, which has {allocation.size:,} bytes"
+
+    def _waves(self) -> Iterator[Wave]:
+        machine = self._machine
+        every = (
+            machine.cores[core].waves[slot] for core in range(machine.core_count) for slot in range(machine.wave_slots)
+        )
+        return (wave for wave in every if wave.state != WaveState.EMPTY)
+
+    def _barrier_deadlock(self) -> DeviceFault:
+        wave = next(self._waves())
+        barrier = wave.block.barriers[wave.barrier]
+        deed = f"is in a deadlock at barrier {wave.barrier}: {barrier.arrived} of {barrier.expected or wave.block.live_waves} waves have come"
+        others = (wave.block.waves[number] for number in range(wave.launch.block_waves))
+        if other := next((w for w in others if w.state == WaveState.AT_BARRIER and w.barrier != wave.barrier), None):
+            deed += (
+                f", and wave {other.number} waits at barrier {other.barrier} ({self._instructions[other.pc].location})"
+            )
+        return self.at(wave, lanes_of(wave.active)[0], deed)
+
+    def spin(self, circling: Sequence[int]) -> DeviceFault:
+        wave = next(wave for wave in self._waves() if wave.watch.period)
+        lane = lanes_of(wave.active)[0]
+        reads = [
+            pc for pc in circling if self._instructions[pc].operation in ACCESSES and self._instructions[pc].writes()
+        ]
+        polls = [pc for pc in reads if is_strong(self._instructions[pc].operation)] or reads
+        pc, address, deed = wave.pc, None, "is in a deadlock: it spins in a loop that nothing can end"
+        if polls:
+            pc = min(polls, key=lambda pc: abs(pc - wave.pc))
+            poll, changing = (
+                self._instructions[pc],
+                {n for other in circling for n in self._instructions[other].writes()},
+            )
+            if changing.isdisjoint(poll.sources[0].registers):
+                address = read_operand(wave, poll.sources[0], lane) + poll.offset
+            elif wave.strong_low < wave.strong_high:
+                address = wave.strong_low
+            deed += f", waiting on address {address:#x}" if address is not None else ""
+        if wave.alive != wave.active and self._chip.core.divergence == "mask_stack":
+            deed += (
+                f". Lane {lanes_of(wave.alive & ~wave.active)[0]} of the same warp cannot go on until the loop ends, "
+                f"since {self._chip.name} has one program counter for each warp"
+            )
+        elif self._machine.distributor.next_block < self._machine.launch.block_count:
+            deed += ". Other blocks of the grid cannot start until a resident one ends"
+        return self.at(wave, lane, deed, address, pc)
+
+    def _out_of_time(self) -> DeviceFault:
+        chip = self._chip
+        deed = (
+            f"passed the cycle limit of {chip.cycle_limit:,} ({chip.launch.watchdog_seconds:g} s of simulated time). "
+            "The setting launch.watchdog_seconds allows more"
+        )
+        wave = min(self._waves(), key=lambda wave: wave.state == WaveState.AT_BARRIER, default=None)
+        if wave is None:
+            return DeviceFault(f"{self._kernel.program.signature.name} {deed}")
+        return self.at(wave, lanes_of(wave.active)[0], deed)
+
+    def whereabouts(self) -> str:
+        machine = self._machine
+        places = Counter(
+            (self._instructions[w.pc].location, _DOING.get(WaveState(w.state), "running")) for w in self._waves()
+        )
+        when = f" at cycle {machine.now:,}" if machine.is_timed else ""
+        done = f"{machine.finished_blocks:,} of {machine.launch.block_count:,} blocks done"
+        lines = [f"{self._kernel.program.signature.name} was stopped{when}, with {done}. The waves were:"]
+        lines += [f"  {count:6,} {doing:18} {place}" for (place, doing), count in places.most_common(8)]
+        return "\n".join(lines)

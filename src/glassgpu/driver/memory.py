@@ -1,0 +1,111 @@
+"""Device memory: one stretch of the host's address space, in which a device address is an offset."""
+
+import bisect
+import mmap
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassgpu.errors import LaunchError
+from glassgpu.hardware.machine import PAGE_SHIFT
+from glassgpu.hardware.native.state import Arena, reserve
+from glassgpu.ir.link import align
+
+_FIRST_ADDRESS = 1 << 24  # a null pointer, and anything near it, faults
+_ALIGNMENT = max(1 << PAGE_SHIFT, mmap.PAGESIZE)
+_LEAST_GAP = 1 << 16
+
+
+@dataclass(frozen=True)
+class Allocation:
+    address: int
+    size: int
+    span: int  # with the gap after it, which is as long as it is, so that running off its end faults
+    name: str
+
+
+class DeviceMemory:
+    def __init__(self, capacity: int, on_write: Callable[[int, int], None]) -> None:
+        self.capacity, self.used, self._on_write = capacity, 0, on_write
+        extent = 2 * capacity + (1 << 32)
+        while True:  # the host may limit address space
+            try:
+                self._map = reserve(extent)
+                break
+            except OSError:
+                if (extent := extent // 2 & -_ALIGNMENT) < 4 * _FIRST_ADDRESS:
+                    raise LaunchError("the host has no room for the device's memory") from None
+        self.bytes = np.frombuffer(self._map, np.uint8)
+        self._arena = Arena()
+        self.page_count = extent >> PAGE_SHIFT
+        self.page_limits = self._arena.table(int, self.page_count)
+        self._limits = self.page_limits.array(self.page_count)
+        self._holes = [(_FIRST_ADDRESS, extent)]
+        self._released: list[Allocation] = []
+        self.allocations: dict[int, Allocation] = {}
+
+    def allocate(self, size: int, name: str, least_gap: int = _LEAST_GAP) -> Allocation:
+        """It starts as zeros."""
+        self._reclaim()
+        span = align(size + max(size, least_gap), _ALIGNMENT)
+        place = next((n for n, (start, end) in enumerate(self._holes) if end - start >= span), None)
+        if place is None or self.used + size > self.capacity:
+            raise LaunchError(
+                f"out of device memory: {name} needs {size:,} bytes, and {self.used:,} of {self.capacity:,} are in use. "
+                "The setting dram.mebibytes gives the chip more"
+            )
+        address, end = self._holes[place]
+        self._holes[place] = address + span, end
+        self.used += size
+        self._set_limit(address, size, address + size)
+        self._on_write(address, size)
+        self.allocations[address] = Allocation(address, size, span, name)
+        return self.allocations[address]
+
+    def free(self, allocation: Allocation) -> None:
+        """Finalizers call this at any moment, even inside `allocate`, so the lists are mended later."""
+        del self.allocations[allocation.address]
+        self._set_limit(allocation.address, allocation.size, 0)
+        self._map.madvise(mmap.MADV_DONTNEED, allocation.address, allocation.span)
+        if not hasattr(mmap, "MAP_DENYWRITE"):  # only Linux promises zeros after that
+            self.view(allocation.address, allocation.size)[:] = 0
+        self._released.append(allocation)
+
+    def _reclaim(self) -> None:
+        while self._released:
+            allocation = self._released.pop()
+            self.used -= allocation.size
+            start, end = allocation.address, allocation.address + allocation.span
+            first = last = bisect.bisect(self._holes, (start, end))
+            while last < len(self._holes) and self._holes[last][0] == end:
+                end, last = self._holes[last][1], last + 1
+            while first and self._holes[first - 1][1] == start:
+                start, first = self._holes[first - 1][0], first - 1
+            self._holes[first:last] = [(start, end)]
+
+    def _set_limit(self, address: int, size: int, limit: int) -> None:
+        self._limits[address >> PAGE_SHIFT : (address + size - 1 >> PAGE_SHIFT) + 1] = limit
+
+    def view(self, address: int, size: int) -> np.ndarray:
+        return self.bytes[address : address + size]
+
+    def write(self, address: int, values: np.ndarray) -> None:
+        np.ndarray(values.shape, values.dtype.newbyteorder("="), self.bytes, address)[...] = values
+        self._on_write(address, values.nbytes)
+
+    def holds(self, address: int, size: int) -> bool:
+        return 0 <= address >> PAGE_SHIFT < self.page_count and address + size <= int(
+            self._limits[address >> PAGE_SHIFT]
+        )
+
+    def nearest(self, address: int) -> Allocation | None:
+        def distance(allocation: Allocation) -> int:
+            return max(allocation.address - address, address - allocation.address - allocation.size)
+
+        closest = min(list(self.allocations.values()), key=distance, default=None)
+        return closest if closest and distance(closest) < closest.span and address >= _FIRST_ADDRESS // 2 else None
+
+    def digest(self) -> list[int]:
+        return [zlib.crc32(self.view(a.address, a.size).data) for a in list(self.allocations.values())]

@@ -1,0 +1,185 @@
+"""Compiled modules and their kernels."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from numbers import Integral
+from typing import Any
+
+from glassgpu.chips import occupancy
+from glassgpu.driver.arguments import Arguments, describe
+from glassgpu.driver.arrays import Symbol
+from glassgpu.driver.device import Device
+from glassgpu.driver.launch import run
+from glassgpu.driver.loading import LoadedKernel, ModuleData, Shape
+from glassgpu.errors import LaunchError, suggestion
+from glassgpu.ir import program as ir
+from glassgpu.ir.interface import ModuleVariable, Signature
+from glassgpu.isa.assembler import assemble
+from glassgpu.isa.compiler import compile_kernel
+from glassgpu.isa.instructions import Program
+from glassgpu.isa.listing import listing
+from glassgpu.report import Report
+
+
+class Kernel:
+    """Launch it as `kernel[grid, block](...)` or `kernel[grid, block, shared_bytes](...)`; a shader as `kernel[groups](...)`."""
+
+    def __init__(self, data: ModuleData, signature: Signature, build: Callable[[], Program]) -> None:
+        self._data, self._signature, self._build = data, signature, build
+        self.name = signature.name
+
+    @cached_property
+    def _program(self) -> Program:
+        return self._build()
+
+    @cached_property
+    def _loaded(self) -> LoadedKernel:
+        return LoadedKernel(self._data, self._program)
+
+    @property
+    def registers(self) -> int:
+        """For each thread."""
+        return self._program.register_count
+
+    @property
+    def shared_bytes(self) -> int:
+        """For each block, before any that a launch adds."""
+        return self._program.shared_bytes
+
+    @property
+    def block(self) -> tuple[int, int, int] | None:
+        """The block's size, if the source fixes it."""
+        return self._signature.block
+
+    def listing(self) -> str:
+        """Its machine code beside its source. `GPU.compile` takes it back, as language "sass"."""
+        return listing(self._data.device.chip.name, [self._program], self._data.variables, self._data.sources)
+
+    def __getitem__(self, configuration: Any) -> Callable[..., Report]:
+        return partial(self._launch, self._shape(configuration))
+
+    def __call__(self, *arguments: Any, **named: Any) -> Report:
+        raise LaunchError(f"a launch needs its size: {self._usage()}")
+
+    def __repr__(self) -> str:
+        return describe(self._signature)
+
+    def _usage(self) -> str:
+        return f"{self.name}[{'groups' if self.block else 'grid, block'}](...), with numbers or tuples of up to three"
+
+    def _shape(self, configuration: Any) -> Shape:
+        parts = configuration if isinstance(configuration, tuple) else (configuration,)
+        if self.block and self._signature.max_threads is None and all(isinstance(part, Integral) for part in parts):
+            parts = (parts,)  # shader[4, 4] and shader[(4, 4)] are the same to Python
+        if self.block and len(parts) == 1:
+            parts = (parts[0], self.block)
+        if len(parts) not in (2, 3) or not all(isinstance(part, Integral) for part in parts[2:]):
+            raise LaunchError(f"launch it as {self._usage()}, and then perhaps a number of shared bytes")
+        chip, limits = self._data.device.chip, self._data.device.chip.limits
+        grid = _dimensions("grid", parts[0], (limits.grid_width, limits.grid_height, limits.grid_height), chip.name)
+        block = _dimensions(
+            "block", parts[1], (limits.block_threads, limits.block_threads, limits.block_depth), chip.name
+        )
+        if self.block and block != self.block:
+            raise LaunchError(f"the source of {self.name} fixes its block at {self.block}, not {block}")
+        if math.prod(block) > (self._signature.max_threads or math.inf):
+            raise LaunchError(
+                f"the launch bounds of {self.name} allow {self._signature.max_threads} threads, not {math.prod(block)}"
+            )
+        added = int(parts[2]) if len(parts) == 3 else 0
+        if added < 0:
+            raise LaunchError(f"a launch cannot add {added} bytes of shared memory")
+        return Shape(grid, block, added)
+
+    def _launch(self, shape: Shape, /, *arguments: Any, **named: Any) -> Report:
+        device = self._data.device
+        fit = occupancy.calculate(
+            device.chip, math.prod(shape.block), self._loaded.registers, self.shared_bytes + shape.shared_bytes
+        )
+        with device.lock:
+            bound = Arguments(device, self._signature, arguments, named)
+            try:
+                report = run(self._loaded, shape, fit, bound)
+                bound.copy_back()
+            finally:
+                bound.release()
+        return report
+
+
+def _dimensions(what: str, given: Any, limits: Sequence[int], chip: str) -> tuple[int, int, int]:
+    sizes = list(given) if isinstance(given, tuple | list) else [given]
+    if not 1 <= len(sizes) <= 3 or not all(isinstance(size, Integral) and not isinstance(size, bool) for size in sizes):
+        raise LaunchError(f"a {what} is a whole number or a tuple of up to three, not {given!r}")
+    for axis, size, limit in zip("xyz", sizes, limits, strict=False):
+        if not 1 <= size <= limit:
+            raise LaunchError(f"a {what} of {size} along {axis} does not fit: {chip} allows 1 to {limit}")
+    x, y, z, *_ = map(int, (*sizes, 1, 1))
+    if x * y * z >= 1 << 62:
+        raise LaunchError(f"a {what} of {x * y * z} is more than can be counted")
+    return x, y, z
+
+
+class Module:
+    """What `GPU.compile` returns. `module[name]` is a kernel, and iterating gives the names."""
+
+    def __init__(
+        self,
+        device: Device,
+        kernels: Sequence[tuple[Signature, Callable[[], Program]]],
+        variables: Sequence[ModuleVariable],
+        sources: Mapping[str, str],
+    ) -> None:
+        self._data = ModuleData(device, variables, sources)
+        self._kernels = [Kernel(self._data, signature, build) for signature, build in kernels]
+        self._symbols: dict[str, Symbol] = {}
+
+    @classmethod
+    def from_ir(cls, device: Device, module: ir.Module) -> "Module":
+        """Each kernel goes through the back end when it is first used."""
+        kernels = [
+            (f.signature, partial(compile_kernel, module, f, device.chip))
+            for f in module.functions.values()
+            if f.signature
+        ]
+        return cls(device, kernels, module.variables, module.sources)
+
+    @classmethod
+    def from_listing(cls, device: Device, text: str, file: str) -> "Module":
+        programs, variables = assemble(text, file, device.chip)
+        return cls(
+            device, [(p.signature, partial(lambda program: program, p)) for p in programs], variables, {file: text}
+        )
+
+    def __getitem__(self, name: str) -> Kernel:
+        found = [k for k in self._kernels if name == k.name] or [
+            k for k in self._kernels if name in k._signature.aliases
+        ]
+        if len(found) != 1:
+            raise LaunchError(
+                f"the module has {'several kernels' if found else 'no kernel'} named '{name}'. {suggestion(str(name), self)}"
+            )
+        return found[0]
+
+    def __iter__(self) -> Iterator[str]:
+        return (kernel.name for kernel in self._kernels)
+
+    def symbol(self, name: str) -> Symbol:
+        """A `__constant__` or `__device__` variable."""
+        data = self._data
+        variable = next((v for v in data.variables if name == v.name or name in v.aliases), None)
+        if variable is None:
+            known = [(v.aliases or (v.name,))[0] for v in data.variables if not v.name.startswith("$")]
+            raise LaunchError(f"the module has no variable named '{name}'. {suggestion(str(name), known)}")
+        if variable.name not in self._symbols:
+            self._symbols[variable.name] = Symbol(
+                data.device, name, variable.size, variable.dtype, data.addresses[variable.name], data
+            )
+        return self._symbols[variable.name]
+
+    def listing(self) -> str:
+        """The machine code of all its kernels."""
+        data = self._data
+        return listing(
+            data.device.chip.name, [kernel._program for kernel in self._kernels], data.variables, data.sources
+        )

@@ -1,0 +1,74 @@
+"""Turns what a user hands to `compile` into a front end's input."""
+
+import codecs
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from glassgpu import frontends
+from glassgpu.errors import CompileError, suggestion
+from glassgpu.frontends.source import Source
+
+LISTING = "sass"
+_LANGUAGES = (*frontends.LANGUAGES, LISTING)
+_EXTENSIONS = {
+    ".cu": "cuda",
+    ".ptx": "ptx",
+    ".comp": "glsl",
+    ".glsl": "glsl",
+    ".hlsl": "hlsl",
+    ".slang": "slang",
+    ".spv": "spirv",
+    ".sass": LISTING,
+}
+
+
+def _decode(data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    return data.decode(encoding, errors="replace").replace("\r\n", "\n")
+
+
+def read_source(
+    source: Any,
+    language: str | None,
+    defines: Mapping[str, Any],
+    specialization: Mapping[int | str, Any],
+    wave_width: int,
+) -> tuple[Source, str]:
+    if language is not None and language not in _LANGUAGES:
+        raise CompileError(f"unknown language '{language}'. {suggestion(str(language), _LANGUAGES)}")
+    name, folder = "<source>", None
+    if isinstance(source, bytes | bytearray):
+        data, language = bytes(source), language or "spirv"
+    elif not isinstance(source, str | os.PathLike):
+        raise CompileError(f"compile takes a path, source text or SPIR-V bytes, not a {type(source).__name__}")
+    elif (
+        isinstance(source, str)
+        and (not source or any(mark in source for mark in "\n{;"))
+        and not os.path.isfile(source)
+    ):
+        if language is None:
+            raise CompileError(f"source text needs language=, one of: {', '.join(_LANGUAGES)}")
+        data = source.encode(errors="replace")
+    else:
+        path = Path(source)
+        name, folder, language = os.fspath(source), path.parent, language or _EXTENSIONS.get(path.suffix.lower())
+        try:
+            data = path.read_bytes()
+        except (OSError, ValueError) as error:
+            raise CompileError(getattr(error, "strerror", None) or str(error), name) from None
+        if language is None:
+            raise CompileError(
+                f"its name does not tell its language: end it with one of {', '.join(_EXTENSIONS)}", name
+            )
+    if defines and language in ("ptx", "spirv", LISTING):
+        raise CompileError(f"{language} has no preprocessor, so it takes no defines", name)
+    if specialization and language in ("cuda", "ptx", LISTING):
+        raise CompileError(f"{language} has no specialisation constants", name)
+    macros = {
+        macro: str(int(value) if isinstance(value, bool) else 1 if value is None else value)
+        for macro, value in defines.items()
+    }
+    text, binary = ("", data) if language == "spirv" else (_decode(data), b"")
+    return Source(name, text, binary, folder, macros, specialization, wave_width), language

@@ -1,0 +1,57 @@
+"""Recognises a spin that nothing can end: one in which no register and no memory changes any more."""
+
+import zlib
+
+import numpy as np
+
+from glassgpu.driver.loading import LoadedKernel
+from glassgpu.hardware.core import watch
+from glassgpu.hardware.machine import Machine
+from glassgpu.hardware.native.library import compiled
+
+
+class SpinDetector:
+    """Watching is slow, so it comes in short spells, further and further apart while the chip makes no progress.
+
+    A spell must find every wave circling; then a second must find the same, with memory as it was.
+    """
+
+    def __init__(self, kernel: LoadedKernel, machine: Machine) -> None:
+        self._kernel, self._machine = kernel, machine
+        self._progress = -1
+        self._quiet = self._ends_at = 0  # in slices
+        self._starts_at = 8
+        self._memory: list[int] | None = None
+        self._issued = np.zeros(0, int)
+
+    @property
+    def circling(self) -> list[int]:
+        """The instructions that ran in the last spell."""
+        return np.flatnonzero(self._kernel.executable.rows["profile"]["issued"] != self._issued).tolist()
+
+    def is_endless(self) -> bool:
+        """To be called after each slice."""
+        machine = self._machine
+        self._quiet += 1
+        if machine.progress != self._progress:
+            self._progress, self._quiet, self._memory = machine.progress, 0, None
+            machine.is_watching = False
+        elif machine.is_watching and self._quiet >= self._ends_at:
+            memory = self._memory_digest() if compiled(watch.stop_watching)(machine) else None
+            if memory is not None and memory == self._memory:
+                return True
+            self._memory = memory if self._memory is None else None
+            self._starts_at *= 1 if self._memory else 2
+        if not machine.is_watching and self._quiet >= self._starts_at:
+            compiled(watch.start_watching)(machine)
+            self._ends_at = self._quiet + self._starts_at // 8
+            self._issued = self._kernel.executable.rows["profile"]["issued"].copy()
+        return False
+
+    def _memory_digest(self) -> list[int]:
+        launch = self._machine.launch
+        shared = launch.shared.array(launch.block_slots * (launch.shared_bytes + 3 >> 2))
+        local = launch.local.array(
+            launch.block_slots * launch.block_waves * launch.local_bytes // 4 * self._machine.stride
+        )
+        return [zlib.crc32(shared.data), zlib.crc32(local.data), *self._kernel.data.device.memory.digest()]

@@ -1,0 +1,1 @@
+"""Machine code to host vector code, and to the tables that the cores read."""

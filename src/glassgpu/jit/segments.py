@@ -1,0 +1,163 @@
+"""Each straight run of arithmetic becomes one host function, a loop over the wave's lanes a vector at a time.
+
+The core calls it as the run's last instruction issues, by when every operand has arrived.
+"""
+
+from collections.abc import Sequence
+
+import llvmlite.binding as llvm
+
+from glassgpu.hardware.native import host
+from glassgpu.hardware.wiring import HOST_LANES
+from glassgpu.ir.operations import Kind
+from glassgpu.isa.instructions import ALWAYS, P0, PT, RZ, File, Instruction, Operand, Program, slots
+from glassgpu.jit import floating, integer
+from glassgpu.jit.vectors import Code, Vector, join, kind_of, vector_type, where
+
+_LONGEST = 256  # LLVM's time grows faster than the length
+_WORDS, _BITS = vector_type("u32"), f"i{HOST_LANES}"
+_FUNCTION = """define void @{name}(ptr noalias %registers, ptr noalias %predicates, ptr noalias %banks, i64 %active) nounwind {{
+entry:
+  br label %check
+check:
+  %lane = phi i64 [0, %entry], [%following, %next]
+  %shifted = lshr i64 %active, %lane
+  %bits = trunc i64 %shifted to {bits}
+  %idle = icmp eq {bits} %bits, 0
+  br i1 %idle, label %next, label %body
+body:
+  %mask = bitcast {bits} %bits to {mask}
+  %lanes = getelementptr i32, ptr %registers, i64 %lane
+{body}
+  br label %next
+next:
+  %following = add i64 %lane, {step}
+  %more = icmp ult i64 %following, {stride}
+  br i1 %more, label %check, label %done
+done:
+  ret void
+}}"""
+
+
+def find_segments(program: Program) -> list[range]:
+    """The core counts an instruction's lanes from its guard, so a segment also ends before a guard that it writes."""
+    segments, targets = [], set(program.labels.values())
+    start, written = 0, set[int]()
+    for pc, instruction in enumerate(program.instructions):
+        is_arithmetic = instruction.operation.kind is Kind.ARITHMETIC
+        if not is_arithmetic or pc in targets or instruction.guard.registers[0] in written or pc - start == _LONGEST:
+            segments.append(range(start, pc))
+            start, written = pc + (not is_arithmetic), set()
+        written.update(instruction.writes())
+    return [segment for segment in segments if segment]
+
+
+class Segments:
+    """Owns a program's host code."""
+
+    def __init__(self, program: Program, stride: int) -> None:
+        definitions: dict[str, str] = {}
+        names: dict[str, str] = {}  # by body, so that equal segments are compiled once
+        ends = {}
+        for segment in find_segments(program):
+            body = _Body(definitions, stride).write(program.instructions[segment.start : segment.stop])
+            ends[segment[-1]] = names.setdefault(body, f"segment{len(names)}")
+        shape = {"bits": _BITS, "mask": vector_type("pred"), "step": HOST_LANES, "stride": stride}
+        functions = [_FUNCTION.format(name=name, body=body, **shape) for body, name in names.items()]
+        machine = host.target_machine(2)
+        module = llvm.parse_assembly("\n".join([*definitions.values(), *functions]))
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        self._code = host.load(machine.emit_object(module))
+        self.addresses: dict[int, int] = {pc: self._code.get_function_address(name) for pc, name in ends.items()}
+
+
+class _Body:
+    """Registers are loaded when first read, live in host vectors, and are stored at the end for the active lanes."""
+
+    def __init__(self, definitions: dict[str, str], stride: int) -> None:
+        self.code, self.stride = Code(definitions), stride
+        self.values: dict[int, Vector] = {RZ: self.code.number("u32", 0), PT: self.code.number("pred", 1)}
+        self.written: dict[int, None] = {}
+
+    def write(self, instructions: Sequence[Instruction]) -> str:
+        for instruction in instructions:
+            operation = instruction.operation
+            sources = [
+                self._read(o, kind_of(slot.type))
+                for o, slot in zip(instruction.sources, slots(operation)[1], strict=True)
+            ]
+            is_integer = all(t[0] in "isup" for t in operation.sources + operation.results)
+            results = (integer.EMITTERS[operation.family] if is_integer else floating.emit)(operation, *sources)
+            guard = None if instruction.guard == ALWAYS else self._read(instruction.guard, "pred")
+            for destination, result in zip(
+                instruction.destinations, results if isinstance(results, tuple) else [results], strict=True
+            ):
+                self._write(destination.registers, result, guard)
+        for number in self.written:
+            self._store(number)
+        return "\n".join(self.code.lines)
+
+    def _place(self, number: int) -> str:
+        if number >= P0:
+            return self.code.line(f"getelementptr i64, ptr %predicates, i64 {number - P0}")
+        return self.code.line(f"getelementptr i32, ptr %lanes, i64 {number * self.stride}")
+
+    def _load(self, number: int) -> Vector:
+        code = self.code
+        if number < P0:
+            return code.vector("u32", f"load {_WORDS}, ptr {self._place(number)}, align 4")
+        shifted = code.line(f"lshr i64 {code.line(f'load i64, ptr {self._place(number)}')}, %lane")
+        return code.vector(
+            "pred", f"bitcast {_BITS} {code.line(f'trunc i64 {shifted} to {_BITS}')} to {vector_type('pred')}"
+        )
+
+    def _store(self, number: int) -> None:
+        code, mask = self.code, Vector(self.code, "pred", "%mask")
+        if number < P0:
+            code.effect(
+                f"store {where(mask, self.values[number], self._load(number))}, ptr {self._place(number)}, align 4"
+            )
+            return
+
+        def in_wave(bits: str) -> str:
+            return code.line(f"shl i64 {code.line(f'zext {_BITS} {bits} to i64')}, %lane")
+
+        old = code.line(f"load i64, ptr {self._place(number)}")
+        differences = code.line(f"xor i64 {old}, {in_wave(code.line(f'bitcast {self.values[number]} to {_BITS}'))}")
+        changes = code.line(f"and i64 {differences}, {in_wave('%bits')}")
+        code.effect(f"store i64 {code.line(f'xor i64 {old}, {changes}')}, ptr {self._place(number)}")
+
+    def _value(self, number: int) -> Vector:
+        if number not in self.values:
+            self.values[number] = self._load(number)
+        return self.values[number]
+
+    def _constant(self, bank: int, offset: int) -> Vector:
+        code = self.code
+        data = code.line(f"load ptr, ptr {code.line(f'getelementptr ptr, ptr %banks, i64 {bank}')}")
+        word = code.line(f"load i32, ptr {code.line(f'getelementptr i8, ptr {data}, i64 {offset}')}")
+        first = code.line(f"insertelement {_WORDS} poison, i32 {word}, i64 0")
+        return code.vector("u32", f"shufflevector {_WORDS} {first}, {_WORDS} poison, {_WORDS} zeroinitializer")
+
+    def _read(self, operand: Operand, kind: str) -> Vector:
+        if operand.file is File.PREDICATE:
+            return ~self._value(operand.registers[0]) if operand.negate else self._value(operand.registers[0])
+        if operand.file is File.IMMEDIATE:
+            words = [self.code.number(f"u{kind[1:]}", operand.value)]
+        elif operand.file is File.CONSTANT:
+            words = [self._constant(operand.bank, operand.value + offset) for offset in range(0, int(kind[1:]) // 8, 4)]
+        else:
+            words = [self._value(number) for number in operand.registers]
+        value = (join(*words) if len(words) == 2 else words[0]).view(kind)
+        value = abs(value) if operand.absolute else value
+        return -value if operand.negate else ~value if operand.invert else value
+
+    def _write(self, numbers: tuple[int, ...], result: Vector, guard: Vector | None) -> None:
+        if len(numbers) == 2:
+            words = [result.view("u64").to("u32"), (result.view("u64") >> 32).to("u32")]
+        else:
+            words = [result if result.kind == "pred" else result.view("u32")]
+        for number, word in zip(numbers, words, strict=True):
+            if number not in (RZ, PT):
+                self.values[number] = where(guard, word, self._value(number)) if guard else word
+                self.written[number] = None

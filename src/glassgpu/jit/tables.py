@@ -1,0 +1,153 @@
+"""A program as the table of instructions that the cores read."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from glassgpu.chips import Chip
+from glassgpu.hardware import program as hardware
+from glassgpu.hardware.native import i16
+from glassgpu.hardware.native.state import Arena
+from glassgpu.hardware.program import TRUE_PREDICATE, ZERO_REGISTER, Action, Counter, Reason, Space, Unit, Variant
+from glassgpu.hardware.wiring import stride_for
+from glassgpu.ir.operations import Kind, Operation
+from glassgpu.ir.operations.memory import ACCESSES, is_strong, size_of, space_of
+from glassgpu.isa.instructions import BARRIERS, P0, RZ, File, Instruction, Operand, Program
+from glassgpu.isa.latency import expected_latency
+from glassgpu.jit.segments import Segments
+
+_ACTIONS = {"ld": Action.LOAD, "st": Action.STORE, "atom": Action.ATOMIC, "nop": Action.COMPUTE}
+_SPACE_REASONS = {"shared": Reason.SHARED_MEMORY, "local": Reason.LOCAL_MEMORY, "const": Reason.CONSTANT_MEMORY}
+_PREDICATES = 7
+
+
+class Executable:
+    """Owns the tables and the host code."""
+
+    def __init__(self, program: Program, chip: Chip) -> None:
+        self.program, self.chip = program, chip
+        self.register_count = program.register_count
+        has_codes = chip.core.hazards == "control_codes"
+        self.scoreboard_size = len(Counter) + (BARRIERS if has_codes else _PREDICATES + self.register_count)
+        self._arena = Arena()
+        self._segments = Segments(program, stride_for(chip.core.wave_width))
+        self._lists: dict[tuple[int, ...], int] = {}
+        self._has_fences = any(instruction.operation.name == "membar.gpu" for instruction in program.instructions)
+        self.constant_reach: dict[int, tuple[int, Instruction]] = {}  # by bank: how far operands read, and which does
+
+        count = len(program.instructions)
+        self.table = self._arena.table(hardware.Instruction, count + 1)  # an exiting wave may look one further
+        self.rows = self.table.array(count)
+        columns = [self._describe(pc, instruction) for pc, instruction in enumerate(program.instructions)]
+        for name in columns[0]:
+            self.rows[name] = [row[name] for row in columns]
+        self.function_count = max(program.pointers.values(), default=0) + 1
+        entries = np.full(self.function_count, -1)
+        for label, pointer in program.pointers.items():
+            entries[pointer] = program.labels[label]
+        self.function_entries = self._arena.table_of(int, entries)
+
+    def _entries(self, indices: Sequence[int]) -> tuple[int, int]:
+        key = tuple(sorted(set(indices)))
+        if key not in self._lists:
+            self._lists[key] = self._arena.table_of(i16, key).address
+        return self._lists[key], len(key)
+
+    def _describe(self, pc: int, instruction: Instruction) -> dict[str, Any]:
+        chip, operation, control = self.chip, instruction.operation, instruction.control
+        assert operation.unit is not None
+        constant = next((source for source in instruction.sources if source.file is File.CONSTANT), None)
+        if constant:
+            end = constant.value + (8 if operation.sources[instruction.sources.index(constant)].endswith("64") else 4)
+            if end > self.constant_reach.get(constant.bank, (0,))[0]:
+                self.constant_reach[constant.bank] = end, instruction
+        code_offset = pc * chip.core.instruction_bytes
+        waits, writes, reads = self._dependencies(instruction)
+        return {
+            "action": Action.COMPUTE if operation.kind is Kind.ARITHMETIC else _action(operation),
+            "unit": Unit[operation.unit.upper()],
+            "guard": instruction.guard.registers[0] - P0,
+            "guard_flip": -instruction.guard.negate,
+            "stall": control.stall if control else 0,
+            "yields": bool(control and control.yields) or operation.name == "yield",
+            "latency": expected_latency(chip, operation),
+            "reason": _reason(operation),
+            "code_offset": code_offset - code_offset % chip.instruction_cache.fill_bytes,
+            "constant_offset": constant.value - constant.value % chip.constant_cache.fill_bytes if constant else -1,
+            "bank": constant.bank if constant else instruction.bank,
+            "segment": self._segments.addresses.get(pc, 0),
+            "waits": self._entries(waits),
+            "writes": self._entries(writes),
+            "reads": self._entries(reads),
+            "barrier": instruction.barrier,
+            "target": self.program.labels.get(instruction.label, 0),
+            "offset": instruction.offset,
+            **_operands(instruction),
+        }
+
+    def _dependencies(self, instruction: Instruction) -> tuple[list[int], list[int], list[int]]:
+        """The scoreboard entries that it waits for, holds until it has written, and holds until it has read."""
+        operation, first = instruction.operation, len(Counter)
+        if control := instruction.control:
+            waits = [first + barrier for barrier in range(BARRIERS) if control.wait_mask >> barrier & 1]
+            writes, reads = ([] if b is None else [first + b] for b in (control.write_barrier, control.read_barrier))
+        else:
+            writes, sources = (
+                [first + (n - P0 if n >= P0 else _PREDICATES + n) for n in numbers]
+                for numbers in (instruction.writes(), instruction.reads())
+            )
+            waits, reads = sources + writes, []
+        if operation in ACCESSES and space_of(operation) in ("global", "generic"):
+            writes = writes + [Counter.ACCESSES] * self._has_fences
+            if is_strong(operation):
+                writes += [Counter.STRONG_ACCESSES] + [Counter.STRONG_RESULTS] * bool(instruction.writes())
+        # Other threads may look at memory after these, so what is on its way to L2 must have got there.
+        if operation.family in ("bar", "membar", "sys"):
+            waits += [Counter.STRONG_ACCESSES] + [Counter.ACCESSES] * (operation.name == "membar.gpu")
+        elif operation.name == "exit":  # the registers go to another wave
+            waits.append(Counter.STRONG_RESULTS)
+        return waits, writes, reads
+
+
+def _action(operation: Operation) -> Action:
+    return _ACTIONS[operation.family] if operation.family in _ACTIONS else Action[operation.family.upper()]
+
+
+def _reason(operation: Operation) -> Reason:
+    if operation in ACCESSES:
+        return _SPACE_REASONS.get(space_of(operation), Reason.GLOBAL_MEMORY)
+    return Reason.SHARED_MEMORY if operation.unit == "load_store" else Reason.DEPENDENCY
+
+
+def _register(operand: Operand) -> int:
+    return operand.registers[0] if operand.registers and operand.registers[0] != RZ else ZERO_REGISTER
+
+
+def _operands(instruction: Instruction) -> dict[str, Any]:
+    operation = instruction.operation
+    variant = next(
+        (Variant[m.upper()] for m in reversed(operation.modifiers) if m.upper() in Variant.__members__), Variant.PLAIN
+    )
+    t = operation.modifiers[-1] if operation.modifiers else ""
+    size = size_of(operation) if operation in ACCESSES else "xyz".index(t) if t in ("x", "y", "z") else 4
+    words = [
+        source
+        for source in instruction.sources
+        if source.file is not File.PREDICATE and operation.kind is not Kind.ARITHMETIC
+    ]
+    condition = next((source for source in instruction.sources if source.file is File.PREDICATE), None)
+    destinations = {destination.file: destination for destination in instruction.destinations}
+    return {
+        "variant": Variant.FLOAT_ADD if variant == Variant.ADD and t[0] == "f" else variant,
+        "space": Space[space_of(operation).upper()] if operation in ACCESSES else 0,
+        "size": size,
+        "is_signed": not {"s8", "s16", "s32", "s64"}.isdisjoint(operation.modifiers),
+        "destination": _register(destinations[File.REGISTER]) if File.REGISTER in destinations else ZERO_REGISTER,
+        "predicate_destination": destinations[File.PREDICATE].registers[0] - P0
+        if File.PREDICATE in destinations
+        else TRUE_PREDICATE,
+        "predicate": condition.registers[0] - P0 if condition else TRUE_PREDICATE,
+        "predicate_flip": -condition.negate if condition else -1,
+        "sources": [(_register(word), word.value) for word in words] + [(ZERO_REGISTER, 0)] * (3 - len(words)),
+    }

@@ -1,0 +1,32 @@
+"""Names what bounds a launch's time."""
+
+from typing import Any
+
+from glassgpu.report import words
+
+_SATURATED = 0.6  # of its time, for a unit to count as the bound
+
+
+def find_bound(data: dict[str, Any], launch_share: float, active_share: float) -> dict[str, str]:
+    """The shares are of all cycles: those before the first block left, and those in which the average core had work."""
+    if launch_share >= 0.5:
+        return {
+            "by": "launch",
+            "summary": f"launch latency: {launch_share:.0%} of the time is gone before a block starts",
+        }
+    busy = {unit: share / (1 - launch_share) for unit, share in data["utilization"].items()}
+    if busy["l2"] >= _SATURATED or busy["busiest_l2_slice"] < 2 * busy["l2"]:
+        del busy["busiest_l2_slice"]
+    unit = max(busy, key=busy.__getitem__)
+    if busy[unit] >= _SATURATED:
+        after = " after launch" if launch_share >= 0.05 else ""
+        return {"by": unit, "summary": f"{words.UNITS[unit]}: busy {min(1, busy[unit]):.0%} of the time{after}"}
+    if (working := active_share / (1 - launch_share)) < 0.5:
+        return {
+            "by": "idle_cores",
+            "summary": f"too little work to share out: cores are empty {1 - working:.0%} of the time",
+        }
+    waits = {reason: cycles for reason, cycles in data["stalls"].items() if reason not in ("issue", "not_selected")}
+    reason = max(waits, key=waits.__getitem__)
+    share = waits[reason] / data["wave_cycles"]
+    return {"by": "latency", "summary": f"latency: no unit is full, and waves spend {share:.0%} {words.STALLS[reason]}"}

@@ -1,0 +1,51 @@
+"""Plain words for the keys of a report."""
+
+STALLS = {
+    "issue": "issuing",
+    "not_selected": "ready, but not chosen",
+    "dependency": "waiting for arithmetic",
+    "math_unit_busy": "arithmetic unit busy",
+    "memory_unit_busy": "load/store unit busy",
+    "global_memory": "waiting for global memory",
+    "local_memory": "waiting for local memory",
+    "shared_memory": "waiting for shared memory",
+    "constant_memory": "waiting for constants",
+    "instruction_fetch": "fetching instructions",
+    "branch": "branching",
+    "barrier": "at a barrier",
+    "fence": "at a fence",
+    "sleep": "sleeping",
+}
+UNITS = {
+    "issue": "instruction issue",
+    "fp32": "FP32 units",
+    "integer": "integer units",
+    "multiply": "integer multipliers",
+    "fp64": "FP64 units",
+    "convert": "conversion units",
+    "special": "special functions",
+    "branch": "branch units",
+    "load_store": "load/store issue",
+    "l1_and_shared": "L1 and shared memory",
+    "crossbar": "crossbar",
+    "l2": "L2 bandwidth",
+    "busiest_l2_slice": "one L2 slice",
+    "dram": "DRAM bandwidth",
+}
+LIMITERS = {
+    "wave_slots": "wave slots",
+    "block_slots": "block slots",
+    "registers": "registers",
+    "shared_memory": "shared memory",
+}
+
+
+def quantity(value: float, unit: str) -> str:
+    """Three figures and an SI prefix."""
+    prefixes = ("n", "µ", "m", "", "k", "M", "G", "T")
+    place = prefixes.index("")
+    while value >= 999.5 and place < len(prefixes) - 1:
+        value, place = value / 1000, place + 1
+    while 0 < value < 0.9995 and place:
+        value, place = value * 1000, place - 1
+    return f"{value:.3g} {prefixes[place]}{unit}"
