@@ -53,6 +53,11 @@ def test_order_of_parameters(declarations, order):
     assert "".join(parameter.name for parameter in parameters(module)) == order
 
 
+def test_a_function_that_returns_a_value_is_no_kernel():
+    module = harness.translate("[numthreads(1, 1, 1)] bool helper(float x) { return x > 0; }" + MAIN, "hlsl")
+    assert list(module.functions) == ["main"]
+
+
 def test_constant_buffers_and_matrices():
     source = """
     struct Light { float3 color; float2x2 turn; };

@@ -117,6 +117,12 @@ def _parameters(owner: c_void_p, count: str, item: str) -> Iterator[tuple[str, b
         yield _call("spReflectionVariable_GetName", c_char_p, variable), is_raw
 
 
+def _returns_nothing(entry: c_void_p) -> bool:
+    function = _call("spReflectionEntryPoint_getFunction", c_void_p, entry)
+    result = _call("spReflectionFunction_GetResultType", c_void_p, function)
+    return _call("spReflectionType_GetName", c_char_p, result) == "void"
+
+
 def _survey(request: c_void_p) -> tuple[list[str], list[tuple[str, int, dict[str, bool]]]]:
     count = _call("spGetDependencyFileCount", c_int, request)
     files = [_call("spGetDependencyFilePath", c_char_p, request, place) for place in range(count)]
@@ -128,7 +134,9 @@ def _survey(request: c_void_p) -> tuple[list[str], list[tuple[str, int, dict[str
             entry, "spReflectionEntryPoint_getParameterCount", "spReflectionEntryPoint_getParameterByIndex"
         )
         name = _call("spReflectionEntryPoint_getName", c_char_p, entry)
-        entry_points.append((name, _call("spReflectionEntryPoint_getStage", c_int, entry), common | dict(own)))
+        stage = _call("spReflectionEntryPoint_getStage", c_int, entry)
+        if stage != COMPUTE_STAGE or _returns_nothing(entry):  # Slang takes a helper with [numthreads] for a kernel
+            entry_points.append((name, stage, common | dict(own)))
     return files, entry_points
 
 
