@@ -1,12 +1,22 @@
 """Helpers that tests share."""
 
+import contextlib
+import functools
+import io
 import os
 
+import numpy as np
 import pytest
 
+import glassgpu as gg
 from glassgpu import frontends
+from glassgpu.driver.module import Module
 from glassgpu.frontends.source import Source
 from glassgpu.ir.interpreter import Interpreter
+
+INTERPRETER = "interpreter"
+back_end = INTERPRETER  # where `run` runs; conftest.py repeats a test for each
+has_run = False
 
 
 def missing(reason):
@@ -18,21 +28,64 @@ def missing(reason):
 
 def translate(source, language, **options):
     """Source text, or SPIR-V bytes, as an IR module."""
+    if options.keys() <= {"wave_width"}:
+        return _remembered(source, language, **options)
+    return _translate(source, language, **options)
+
+
+def _translate(source, language, **options):
     content = {"binary": source} if isinstance(source, bytes) else {"text": source}
     return frontends.translate(Source(f"test.{language}", **content, **options), language)
+
+
+_remembered = functools.lru_cache(8)(_translate)
 
 
 def triple(size):
     return (*(size if isinstance(size, tuple) else (size,)), 1, 1)[:3]
 
 
-def run(module, *arguments, kernel=None, grid=1, block=1, shared=0, wave_width=32):
-    """Runs a kernel of an IR module and returns what it printed.
+def small_gpu(chip, mode="timed", **settings):
+    """A preset with two cores, which is quicker to build. Settings are spelt with __ for the dot."""
+    return gg.GPU(
+        chip, mode=mode, set={"cores": 2} | {key.replace("__", "."): value for key, value in settings.items()}
+    )
 
-    There is one argument for each parameter: an array (changed in place; raw bytes for a uniform block) or a NumPy scalar.
-    """
-    kernels = [f for f in module.functions.values() if f.signature and kernel in (None, f.signature.name)]
-    (function,) = kernels
+
+def load(gpu, module):
+    return Module.from_ir(gpu._device, module)
+
+
+def interpret(module, *arguments, kernel=None, grid=1, block=1, shared=0, wave_width=32):
+    function = _kernel(module, kernel)
     interpreter = Interpreter(module, wave_width)
     interpreter.launch(function, triple(grid), function.signature.block or triple(block), arguments, shared)
     return interpreter.printed
+
+
+def _kernel(module, name):
+    (function,) = (f for f in module.functions.values() if f.signature and name in (None, f.signature.name))
+    return function
+
+
+def run(module, *arguments, kernel=None, grid=1, block=1, shared=0, wave_width=32):
+    """Runs a kernel of an IR module and returns what it printed.
+
+    Each parameter gets an array (changed in place; raw bytes for a uniform block) or a NumPy scalar.
+    """
+    global has_run
+    has_run = True
+    if back_end == INTERPRETER:
+        return interpret(
+            module, *arguments, kernel=kernel, grid=grid, block=block, shared=shared, wave_width=wave_width
+        )
+    signature = _kernel(module, kernel).signature
+    gpu = small_gpu(back_end, core__wave_width=wave_width, features__shuffle=True)
+    # These tests are about what the bits mean, so the driver's type checks are stepped round.
+    raw = [
+        a.tobytes() if p.kind == "uniform" else a.reshape(-1).view("V1") if isinstance(a, np.ndarray) else a
+        for p, a in zip(signature.parameters, arguments, strict=True)
+    ]
+    with contextlib.redirect_stdout(io.StringIO()) as printed:
+        load(gpu, module)[signature.name][triple(grid), signature.block or triple(block), shared](*raw)
+    return printed.getvalue()

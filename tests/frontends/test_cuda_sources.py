@@ -108,7 +108,7 @@ def test_c_headers(pattern):
 
 
 def test_host_code_is_set_aside(tmp_path):
-    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools").mkdir(exist_ok=True)
     (tmp_path / "tools/check.h").write_text('#pragma once\n#include "count.h"\ninline void check(int e) { exit(e); }')
     (tmp_path / "tools/count.h").write_text("__device__ void count(int *p, int by) {\n  atomicAdd(p, by);\n}")
     text = """#include <iostream>

@@ -97,7 +97,7 @@ def test_defines_and_a_missing_version():
 
 
 def test_includes_keep_their_files_and_lines(tmp_path):
-    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib").mkdir(exist_ok=True)
     (tmp_path / "lib/a.glsl").write_text('#pragma once\n#include "b.glsl"\nfloat a(float x) {\n return b(x) * x; }')
     (tmp_path / "lib/b.glsl").write_text(
         '#ifndef B\n#define B\n#include "a.glsl"\n\nfloat b(float x) { return x + STEP; }\n#endif'

@@ -1,4 +1,4 @@
-"""Matches a launch's arguments to a kernel's parameters, checks them, and lays them out in constant banks."""
+"""Checks a launch's arguments, and lays them out in constant banks."""
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
@@ -8,20 +8,10 @@ import numpy as np
 
 from glassgpu.driver.arrays import Array, converted, plain_array
 from glassgpu.driver.device import Device
+from glassgpu.driver.matching import match
 from glassgpu.errors import LaunchError, suggestion
 from glassgpu.ir import interface
 from glassgpu.ir.interface import Member, Parameter, Signature
-
-
-def describe(signature: Signature) -> str:
-    def one(parameter: Parameter) -> str:
-        if parameter.kind == "uniform":
-            return f"uniform {parameter.name} {{{', '.join(member.name for member in parameter.members[:8])}}}"
-        if parameter.kind == "value":
-            return f"{parameter.dtype or f'{parameter.size}-byte struct'} {parameter.name}"
-        return f"{parameter.dtype + ' ' if parameter.dtype else ''}array {parameter.name}"
-
-    return f"{signature.name}({', '.join(map(one, signature.parameters))})"
 
 
 def launch_bank_size(signature: Signature) -> int:
@@ -40,7 +30,7 @@ class Arguments:
         self.banks: dict[int, bytes | bytearray | Array] = {interface.LAUNCH_BANK: self.launch_bank}
         self.names: dict[int, str] = {}  # of the arrays, by address
         for number, (parameter, value) in enumerate(
-            zip(signature.parameters, self._match(positional, named), strict=True), 1
+            zip(signature.parameters, match(signature, positional, named), strict=True), 1
         ):
             what = f"argument {number} ({parameter.name}) of {signature.name}"
             if parameter.kind == "uniform":
@@ -66,43 +56,6 @@ class Arguments:
     def release(self) -> None:
         """Frees the copies of NumPy arrays now, although a traceback may keep this object."""
         self._borrowed.clear()
-
-    def _match(self, positional: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
-        parameters = self._signature.parameters
-        values: dict[int, Any] = {}
-        members: dict[int, dict[str, Any]] = {}
-        for name, value in named.items():
-            whole = [n for n, p in enumerate(parameters) if name == p.name] or [
-                n for n, p in enumerate(parameters) if name in p.aliases
-            ]
-            parts = [n for n, p in enumerate(parameters) if any(_belongs(member, name) for member in p.members)]
-            if len(whole or parts) != 1 or (whole and whole[0] in values):
-                known = [name for p in parameters for name in (p.name, *(member.name for member in p.members))]
-                problem = (
-                    f"was given '{name}' twice, or has several things of that name."
-                    if whole or parts
-                    else f"has no '{name}'."
-                )
-                raise LaunchError(
-                    f"{describe(self._signature)} {problem} {'' if whole or parts else suggestion(name, known)}"
-                )
-            if whole:
-                values[whole[0]] = value
-            else:
-                members.setdefault(parts[0], {})[name] = value
-        if both := values.keys() & members.keys():
-            raise LaunchError(f"{parameters[min(both)].name} was given both whole and by its members")
-        values |= members
-        remaining = [n for n in range(len(parameters)) if n not in values]
-        if len(positional) < len(remaining):  # uniform blocks go by name, unless there are enough for them too
-            values |= {n: {} for n in remaining if parameters[n].kind == "uniform"}
-            remaining = [n for n in remaining if n not in values]
-        if len(positional) != len(remaining):
-            besides = " besides those named" if named else ""
-            count = f"{len(remaining)} argument{'s' * (len(remaining) != 1)}"
-            raise LaunchError(f"{describe(self._signature)} takes {count}{besides}, but it was given {len(positional)}")
-        values |= zip(remaining, positional, strict=True)
-        return [values[n] for n in range(len(parameters))]
 
     def _value(self, parameter: Parameter, value: Any, what: str) -> bytes:
         is_array = isinstance(value, Array) or (isinstance(value, np.ndarray) and value.ndim > 0)
@@ -173,7 +126,10 @@ class Arguments:
                 else {members[0].name: value}
             )
         if isinstance(value, Mapping):
-            return _fill_block(parameter, dict(_flatten(value, members)), what)
+            values = {
+                name: self._own(v, what).address if isinstance(v, Array) else v for name, v in _flatten(value, members)
+            }
+            return _fill_block(parameter, values, what)
         if not isinstance(value, Array | bytes | np.ndarray | np.void):
             raise LaunchError(
                 f"{what} is a uniform block: give a dictionary, its members by name, or an array of its bytes"
@@ -200,10 +156,6 @@ def _can_point_at(wanted: np.dtype, given: np.dtype) -> bool:
     if given.kind == "c" and wanted.kind == "f":
         return given.itemsize == 2 * wanted.itemsize
     return wanted.itemsize == given.itemsize and (wanted.kind == given.kind or {wanted.kind, given.kind} == {"i", "u"})
-
-
-def _belongs(member: Member, name: str) -> bool:
-    return member.name == name or member.name.startswith((f"{name}.", f"{name}["))
 
 
 def _flatten(values: Mapping[str, Any], members: Sequence[Member], prefix: str = "") -> Iterator[tuple[str, Any]]:

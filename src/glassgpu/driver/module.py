@@ -1,13 +1,14 @@
 """Compiled modules and their kernels."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from numbers import Integral
 from typing import Any
 
 from glassgpu.chips import occupancy
-from glassgpu.driver.arguments import Arguments, describe
+from glassgpu.driver.arguments import Arguments
+from glassgpu.driver.matching import describe, find_parameter, positional_places
 from glassgpu.driver.arrays import Symbol
 from glassgpu.driver.device import Device
 from glassgpu.driver.launch import run
@@ -23,7 +24,7 @@ from glassgpu.report import Report
 
 
 class Kernel:
-    """Launch it as `kernel[grid, block](...)` or `kernel[grid, block, shared_bytes](...)`; a shader as `kernel[groups](...)`."""
+    """Launched as `kernel[grid, block](...)`, `kernel[grid, block, shared_bytes](...)` or `shader[groups](...)`."""
 
     def __init__(self, data: ModuleData, signature: Signature, build: Callable[[], Program]) -> None:
         self._data, self._signature, self._build = data, signature, build
@@ -64,6 +65,15 @@ class Kernel:
 
     def __repr__(self) -> str:
         return describe(self._signature)
+
+    def _dtype_of(self, name: str) -> str | None:
+        """Of a parameter's value or elements, where the source says."""
+        parameter = self._signature.parameters[find_parameter(self._signature, name)[0]]
+        dtype = next((member.dtype for member in parameter.members if member.name == name), parameter.dtype)
+        return None if dtype and dtype.startswith("bits") else dtype
+
+    def _positional_names(self, count: int, named: Iterable[str]) -> list[str]:
+        return [self._signature.parameters[n].name for n in positional_places(self._signature, count, named)]
 
     def _usage(self) -> str:
         return f"{self.name}[{'groups' if self.block else 'grid, block'}](...), with numbers or tuples of up to three"
@@ -152,13 +162,14 @@ class Module:
         )
 
     def __getitem__(self, name: str) -> Kernel:
-        found = [k for k in self._kernels if name == k.name] or [
-            k for k in self._kernels if name in k._signature.aliases
-        ]
+        if not self._kernels:
+            raise LaunchError("the module has no kernel. A template makes one only where it is instantiated")
+        wanted = str(name).replace(" ", "")
+        found = [k for k in self._kernels if wanted == k.name.replace(" ", "")]
+        found = found or [k for k in self._kernels if name in k._signature.aliases]
         if len(found) != 1:
-            raise LaunchError(
-                f"the module has {'several kernels' if found else 'no kernel'} named '{name}'. {suggestion(str(name), self)}"
-            )
+            problem = "several kernels" if found else "no kernel"
+            raise LaunchError(f"the module has {problem} named '{name}'. {suggestion(str(name), self)}")
         return found[0]
 
     def __iter__(self) -> Iterator[str]:

@@ -84,13 +84,13 @@ def _nest(flow: Flow) -> Regions:
 
 
 def _is_short_exit(block: Block, loop: Loop) -> bool:
-    """One that ends the thread, or that leads straight to where another of the loop's exits does."""
+    """One that only ends the thread, or that leads straight to where another of the loop's exits does."""
     if len(block.instructions) > _SHORT_EXIT or any(
         i.operation.kind in (Kind.WAVE, Kind.SYSTEM) for i in block.instructions
     ):
         return False
     if len(block.successors) != 1:
-        return block.terminator.operation.name == "exit"
+        return only_exits(block)
     others = {exit for inside in loop.blocks for exit in inside.successors if exit not in loop.blocks} - {block}
     return any(block.successors[0] is other or block.successors == other.successors for other in others)
 

@@ -24,3 +24,13 @@ def replace_file(path: str | os.PathLike[str], contents: bytes) -> None:
             if partial != target:
                 partial.unlink()
         raise Error(f"{os.fspath(path)}: cannot write it: {error.strerror}") from None
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """So that a long run is not lost to a mistyped path."""
+    target = Path(path)
+    if target.is_dir() or not os.access(target if target.exists() else target.parent, os.W_OK):
+        problem = (
+            "it is a folder" if target.is_dir() else "no permission" if target.parent.is_dir() else "no such folder"
+        )
+        raise Error(f"{os.fspath(path)}: cannot write it: {problem}")

@@ -17,7 +17,7 @@ _BARS, _LINES = 6, 5
 _EIGHTHS = " ▏▎▍▌▋▊▉"
 
 
-def _bar(share: float, width: int, style: str) -> Text:
+def bar(share: float, width: int, style: str) -> Text:
     full, rest = divmod(round(share * width * 8), 8)
     return Text(("█" * full + _EIGHTHS[rest])[:width].ljust(width), style)
 
@@ -61,7 +61,7 @@ def _facts(data: dict[str, Any]) -> Iterable[Text]:
 def _chart(title: str, shares: dict[str, float], label_width: int, style: str) -> list[Text]:
     rows = [Text(title.ljust(label_width + 13), "bold")]
     for label, share in shares.items():
-        rows.append(Text.assemble(f"{label:{label_width}}{share:4.0%} ", _bar(share, 8, style)))
+        rows.append(Text.assemble(f"{label:{label_width}}{share:4.0%} ", bar(share, 8, style)))
     return rows
 
 

@@ -34,7 +34,7 @@ def access(wave: Wave, instruction: Instruction, lanes: int) -> None:
         window = addresses[lane] >> 32
         shared |= bit(lane) & lanes if window == SHARED_WINDOW else 0
         local |= bit(lane) & lanes if window == LOCAL_WINDOW else 0
-        addresses[lane] &= _WORD if window == SHARED_WINDOW or window == LOCAL_WINDOW else -1
+        addresses[lane] &= _WORD if (shared | local) & bit(lane) else -1
     if lanes & ~shared & ~local:
         _access_global(wave, instruction, lanes & ~shared & ~local)
     if shared and not wave.must_replay:
@@ -57,6 +57,8 @@ def _are_valid(wave: Wave, instruction: Instruction, space: int, lanes: int, lim
         lanes &= lanes - 1
         address = wave.core.addresses[lane]
         end = _limit_at(wave.core.machine, address) if space == Space.GLOBAL else limit
+        if instruction.action == Action.ATOMIC or instruction.variant == Variant.STRONG:
+            end = end + 3 & -4  # an atomic on a half works on its whole word
         if address > end - instruction.size or address & instruction.size - 1:
             kind = FaultKind.OUT_OF_BOUNDS if address > end - instruction.size else FaultKind.MISALIGNED
             raise_fault(wave, kind, lane, address, space)

@@ -1,6 +1,6 @@
 """Moves the constant part of an address into the access, as in `[R2+0x10]`."""
 
-from glassgpu.ir.builder import ZERO
+from glassgpu.ir.builder import ZERO, constant
 from glassgpu.ir.operations.memory import ACCESSES
 from glassgpu.ir.passes.rewriter import Rewriter, rewrite
 from glassgpu.ir.program import Constant, Function, Instruction, Operand
@@ -20,6 +20,8 @@ def _signed(number: Constant) -> int:
 def _absorb(code: Rewriter, access: Instruction) -> None:
     if access.operation not in ACCESSES:
         return
+    if narrowed := code.made_by(access.sources[0], "lo"):
+        access.sources[0] = _lower_word(code, narrowed.sources[0], _DEPTH)
     address = access.sources[0]
     if isinstance(address, Constant) and address.width == 32:
         access.sources[0], access.offset = ZERO, access.offset + _signed(address)
@@ -27,6 +29,17 @@ def _absorb(code: Rewriter, access: Instruction) -> None:
     offset = _constant_part(code, address, _DEPTH)
     if offset and abs(access.offset + offset) < _REACH:
         access.sources[0], access.offset = _variable_part(code, address, _DEPTH), access.offset + offset
+
+
+def _lower_word(code: Rewriter, value: Operand, depth: int) -> Operand:
+    """PTX works out shared and local addresses in 64 bits, of which only 32 matter."""
+    if isinstance(value, Constant):
+        return constant("i32", value.bits)
+    if total := code.made_by(value, "add.i64") if depth else None:
+        return code.emit("add.i32", *(_lower_word(code, term, depth - 1) for term in total.sources))
+    if product := code.made_by(value, "mulwide.s32", "mulwide.u32"):
+        return code.emit("mul.i32", *product.sources)
+    return code.emit("lo", value)
 
 
 def _scaling(code: Rewriter, value: Operand) -> tuple[Instruction, int] | None:

@@ -164,9 +164,6 @@ def _half(code: Rewriter, instruction: Instruction) -> Operand | None:
         return pack.sources[is_high]
     if (extension := code.made_by(whole, "sext", "zext")) and (not is_high or extension.operation.name == "zext"):
         return ZERO if is_high else extension.sources[0]
-    # Shared and local addresses come as 64-bit sums of which only the lower word is wanted.
-    if not is_high and (wide := code.made_by(whole, "mulwide.s32", "mulwide.u32")):
-        return code.emit("mul.i32", *wide.sources)
     return None
 
 

@@ -61,6 +61,8 @@ def _unsigned(code: Rewriter, a: Operand, b: Operand) -> tuple[Operand, Operand]
     negated = code.emit(f"neg.{t}", b)
     if isinstance(b, Constant) and b.bits:
         quotient = _by_constant(code, a, b.bits)
+        if b.bits & b.bits - 1 == 0:
+            return quotient, code.emit(f"and.{t}", a, b.bits - 1)
         return quotient, code.emit(f"mad.{t}", quotient, negated, a)
     # A fixed-point reciprocal that errs low, refined until the quotient is at most two short.
     estimate = code.emit("rcp.f32", code.emit(f"cvt.f32.{u}", b))

@@ -1,0 +1,3 @@
+from glassgpu.cli import main
+
+main()

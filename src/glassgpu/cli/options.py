@@ -1,0 +1,42 @@
+"""Reads the values of options."""
+
+import re
+import tomllib
+from typing import Any
+
+import glassgpu as gg
+
+_SCALES = {"": 1, "k": 1 << 10, "m": 1 << 20, "g": 1 << 30}
+
+
+def parse_size(text: str) -> tuple[int, ...]:
+    """Reads 256, 16x16, 16,16 or 4K, where K is 1024."""
+    parts = [re.fullmatch(r"(\d{1,18})([kmg]?)", part.strip()) for part in re.split("[x,]", text.lower())]
+    if not all(parts):
+        raise gg.Error(f"'{text}' is not a size such as 256, 4K or 16x16")
+    return tuple(int(part[1]) * _SCALES[part[2]] for part in parts if part)
+
+
+def parse_pairs(words: list[str] | None) -> dict[str, Any]:
+    """A value is a TOML number, boolean or string, or else bare text."""
+    pairs = {}
+    for word in words or ():
+        key, equals, text = word.partition("=")
+        if not equals:
+            raise gg.Error(f"expected KEY=VALUE, not '{word}'")
+        try:
+            pairs[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            pairs[key.strip()] = text.strip()
+    return pairs
+
+
+def parse_defines(words: list[str] | None) -> dict[str, str]:
+    return {name: value if equals else "1" for name, equals, value in (word.partition("=") for word in words or ())}
+
+
+def choose_kernel(module: "gg.Module", name: str | None) -> "gg.Kernel":
+    names = list(module)
+    if name is None and len(names) > 1:
+        raise gg.LaunchError(f"choose a kernel with --kernel: {', '.join(names)}")
+    return module[name or "".join(names)]

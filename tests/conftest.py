@@ -1,0 +1,22 @@
+import harness
+import pytest
+
+from glassgpu.hardware import clock
+from glassgpu.hardware.native.library import compiled
+
+CHIPS = ("rtx3070", "gtx480")
+
+
+def pytest_configure(config):
+    compiled(clock.advance)  # once, before any workers start
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """A test that uses `harness.run` passes on the reference interpreter, and then again on each of two chips."""
+    harness.back_end, harness.has_run = harness.INTERPRETER, False
+    result = yield
+    for harness.back_end in CHIPS if harness.has_run else ():
+        print(f"on {harness.back_end}")
+        pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames})
+    return result
