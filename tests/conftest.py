@@ -16,7 +16,8 @@ def pytest_pyfunc_call(pyfuncitem):
     """A test that uses `harness.run` passes on the reference interpreter, and then again on each of two chips."""
     harness.back_end, harness.has_run = harness.INTERPRETER, False
     result = yield
-    for harness.back_end in CHIPS if harness.has_run else ():
-        print(f"on {harness.back_end}")
+    for chip in CHIPS if harness.has_run else ():
+        harness.back_end = chip
+        print(f"on {chip}")
         pyfuncitem.obj(**{name: pyfuncitem.funcargs[name] for name in pyfuncitem._fixtureinfo.argnames})
     return result

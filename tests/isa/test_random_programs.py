@@ -11,10 +11,24 @@ from glassgpu import chips
 MACHINES = [(name, {}) for name in chips.preset_names()] + [
     ("rtx3070", {"mode": "functional"}),
     ("gtx480", {"mode": "functional", "core__wave_width": 64}),
-    ("rtx3070", {"core__wave_width": 64, "limits__thread_registers": 16, "core__policy": "two_level", "core__active_waves": 1}),
-    ("rtx3070", {"core__wave_width": 5, "core__divergence": "mask_stack", "core__dispatch_width": 2, "core__schedulers": 1}),
-    ("gtx480", {"core__divergence": "per_thread", "core__dispatch_width": 2, "limits__thread_registers": 16, "core__policy": "round_robin"}),
-]  # fmt: skip
+    (
+        "rtx3070",
+        {"core__wave_width": 64, "limits__thread_registers": 16, "core__policy": "two_level", "core__active_waves": 1},
+    ),
+    (
+        "rtx3070",
+        {"core__wave_width": 5, "core__divergence": "mask_stack", "core__dispatch_width": 2, "core__schedulers": 1},
+    ),
+    (
+        "gtx480",
+        {
+            "core__divergence": "per_thread",
+            "core__dispatch_width": 2,
+            "limits__thread_registers": 16,
+            "core__policy": "round_robin",
+        },
+    ),
+]
 
 
 def check(seed, machines):

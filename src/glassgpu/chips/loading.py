@@ -5,7 +5,6 @@ import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields, is_dataclass
-from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -49,9 +48,9 @@ def read_settings(chip: str | os.PathLike[str], overrides: Mapping[str, Any] | N
     for key, value in _flatten(overrides or {}):
         settings[key] = Setting(value, "set by the user", "")
     for key, setting in settings.items():
-        if key not in _known_keys():
-            endings = [known for known in _known_keys() if known.endswith(f".{key}")]
-            hint = f"Did you mean {' or '.join(map(repr, endings))}?" if endings else suggestion(key, _known_keys())
+        if key not in _KNOWN_KEYS:
+            endings = [known for known in _KNOWN_KEYS if known.endswith(f".{key}")]
+            hint = f"Did you mean {' or '.join(map(repr, endings))}?" if endings else suggestion(key, _KNOWN_KEYS)
             raise Error(f"{setting.origin}unknown setting '{key}'. {hint}")
     return settings
 
@@ -102,15 +101,12 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield f"{prefix}{key}", value
 
 
-@cache
-def _known_keys(section: Any = Chip, prefix: str = "") -> tuple[str, ...]:
-    return tuple(
-        key
-        for field in fields(section)
-        for key in (
-            _known_keys(field.type, f"{prefix}{field.name}.") if is_dataclass(field.type) else [prefix + field.name]
-        )
-    )
+def _keys(section: Any, prefix: str = "") -> Iterator[str]:
+    for field in fields(section):
+        yield from _keys(field.type, f"{prefix}{field.name}.") if is_dataclass(field.type) else [prefix + field.name]
+
+
+_KNOWN_KEYS = tuple(_keys(Chip))
 
 
 def _build(section: Any, prefix: str, settings: Mapping[str, Setting], chip: str) -> Any:

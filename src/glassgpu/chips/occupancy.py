@@ -66,9 +66,9 @@ def calculate(chip: Chip, threads: int, registers: int, shared_bytes: int) -> Oc
     }
     if not limits["registers"]:
         raise LaunchError(
-            f"a block of {threads} threads with {registers} registers each does not fit in a core of {chip.name}: it allows "
-            f"{_waves_by_registers(chip, registers) * core.wave_width} such threads, or {register_budget(chip, threads)} "
-            f"registers for each of {threads} (ask for that with __launch_bounds__({threads}))"
+            f"a block of {threads} threads with {registers} registers each does not fit in a core of {chip.name}: "
+            f"it allows {_waves_by_registers(chip, registers) * core.wave_width} such threads, or "
+            f"{register_budget(chip, threads)} registers for each of {threads} (ask with __launch_bounds__({threads}))"
         )
     if shared.bytes and shared_bytes + shared.reserved:
         limits["shared_memory"] = shared.bytes // _round_up(shared_bytes + shared.reserved, shared.unit)

@@ -67,7 +67,7 @@ def run(
     threads: Annotated[int | None, typer.Option(metavar="N", help="The most host threads to use.")] = None,
     json: Annotated[str | None, typer.Option(metavar="FILE", help="Save the whole report.")] = None,
 ) -> None:
-    """Run a kernel or a compute shader, and show where the cycles went."""
+    """Run a kernel or a shader, and show where the cycles went."""
     from rich.console import Console
 
     from glassgpu.cli.arrays import KernelArguments, parse_value

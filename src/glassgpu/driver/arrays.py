@@ -23,20 +23,15 @@ def plain_array(values: Any, what: str, dtype: DTypeLike | None = None) -> np.nd
 def converted(values: Any, dtype: DTypeLike, what: str) -> np.ndarray:
     """Numbers as `dtype`, refusing what that would change by more than rounding a float."""
     given, wanted = plain_array(values, what), np.dtype(dtype)
-    if given.dtype.kind in ("biuf" if wanted.kind == "f" else "biufc" if wanted.kind == "c" else "biu"):
-        with np.errstate(all="ignore"):
-            result = given.astype(wanted)
-        if np.all(np.isfinite(result) == np.isfinite(given) if wanted.kind in "fc" else result == given):
-            return result
-        limits = (
-            (0, 1)
-            if wanted.kind == "b"
-            else ((info := (np.finfo if wanted.kind in "fc" else np.iinfo)(wanted)).min, info.max)
-        )
-        raise LaunchError(
-            f"{what} is {wanted}, from {limits[0]} to {limits[1]}: {np.array2string(given, threshold=8)} does not fit"
-        )
-    raise LaunchError(f"{what} is {wanted}, but it was given {given.dtype}: {np.array2string(given, threshold=8)}")
+    if given.dtype.kind not in {"f": "biuf", "c": "biufc", "V": ""}.get(wanted.kind, "biu"):
+        raise LaunchError(f"{what} is {wanted}, but it was given {given.dtype}: {np.array2string(given, threshold=8)}")
+    with np.errstate(all="ignore"):
+        result = given.astype(wanted)
+    if not np.all(np.isfinite(result) == np.isfinite(given) if wanted.kind in "fc" else result == given):
+        limits: Any = (np.finfo if wanted.kind in "fc" else np.iinfo)(wanted.name) if wanted.kind != "b" else None
+        allowed = f"from {limits.min} to {limits.max}" if limits else "true or false"
+        raise LaunchError(f"{what} is {wanted}, {allowed}: {np.array2string(given, threshold=8)} does not fit")
+    return result
 
 
 class Array:
@@ -71,7 +66,7 @@ class Array:
 
 
 class Symbol(Array):
-    """A `__device__` or `__constant__` variable. If the source does not give it a plain type, it takes that of `set`."""
+    """A `__device__` or `__constant__` variable. One of no plain type takes the type that `set` is given."""
 
     def __init__(self, device: Device, name: str, size: int, dtype: str | None, address: int, owner: object) -> None:
         element = np.dtype(

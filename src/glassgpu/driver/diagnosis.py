@@ -22,7 +22,7 @@ _MESSAGES = {
     FaultKind.NESTING: "nested its branches and calls too deeply",
     FaultKind.UNMATCHED_SYNC: "ran a SYNC that no SSY had prepared for",
     FaultKind.BAD_BARRIER: "named barrier {value}, but a block has barriers 0 to 15",
-    FaultKind.WARP_DEADLOCK: "is in a deadlock: it waits for lanes of its own warp (mask {value:#x}) that wait elsewhere",
+    FaultKind.WARP_DEADLOCK: "is in a deadlock: it waits for lanes {value:#x} of its warp, which wait elsewhere",
 }
 _DOING = {
     WaveState.AT_BARRIER: "at a barrier",
@@ -103,7 +103,8 @@ class Diagnosis:
     def _barrier_deadlock(self) -> DeviceFault:
         wave = next(self._waves())
         barrier = wave.block.barriers[wave.barrier]
-        deed = f"is in a deadlock at barrier {wave.barrier}: {barrier.arrived} of {barrier.expected or wave.block.live_waves} waves have come"
+        expected = barrier.expected or wave.block.live_waves
+        deed = f"is in a deadlock at barrier {wave.barrier}: {barrier.arrived} of {expected} waves have come"
         others = (wave.block.waves[number] for number in range(wave.launch.block_waves))
         if other := next((w for w in others if w.state == WaveState.AT_BARRIER and w.barrier != wave.barrier), None):
             deed += (

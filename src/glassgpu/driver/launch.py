@@ -1,4 +1,4 @@
-"""Runs one launch: a slice of simulation at a time, looking up between slices for Ctrl-C, spins and the progress bar."""
+"""Runs one launch a slice at a time, attending between slices to Ctrl-C, spins and the progress bar."""
 
 import signal
 import sys

@@ -132,9 +132,11 @@ class LoadedKernel:
         launch.barrier_count = launch.deepest_window + self.named_barriers
         launch.stack_depth = 2 * machine.width + self.joins * (1 + self.program.is_recursive * self.calls_deep)
         waves = launch.block_slots * fit.waves_per_block
-        launch.registers = arena.table(u32, waves * self.registers * machine.stride)
-        launch.scoreboards = arena.table(int, waves * executable.scoreboard_size)
-        launch.shared = arena.table(u32, launch.block_slots * align(launch.shared_bytes, 4) // 4)
+        register_words = waves * self.registers * machine.stride
+        shared_words = launch.block_slots * align(launch.shared_bytes, 4) // 4
+        dense = arena.adopt(Arena(4 * (register_words + shared_words) + 8 * waves * executable.scoreboard_size))
+        launch.registers, launch.shared = dense.table(u32, register_words), dense.table(u32, shared_words)
+        launch.scoreboards = dense.table(int, waves * executable.scoreboard_size)
         launch.local = arena.table(u32, waves * self.local_bytes // 4 * machine.stride)
         launch.barriers = arena.table(int, waves * launch.barrier_count)
         machine.paths = arena.table(Path, waves * launch.stack_depth)

@@ -10,7 +10,7 @@ import numpy as np
 
 from glassgpu.errors import LaunchError
 from glassgpu.hardware.machine import PAGE_SHIFT
-from glassgpu.hardware.native.state import Arena, reserve
+from glassgpu.hardware.native.state import HUGE_PAGE, Arena, prefer_huge_pages, reserve
 from glassgpu.ir.link import align
 
 _FIRST_ADDRESS = 1 << 24  # a null pointer, and anything near it, faults
@@ -53,12 +53,14 @@ class DeviceMemory:
         place = next((n for n, (start, end) in enumerate(self._holes) if end - start >= span), None)
         if place is None or self.used + size > self.capacity:
             raise LaunchError(
-                f"out of device memory: {name} needs {size:,} bytes, and {self.used:,} of {self.capacity:,} are in use. "
-                "The setting dram.mebibytes gives the chip more"
+                f"out of device memory: {name} needs {size:,} bytes, and {self.used:,} of {self.capacity:,} are in "
+                "use. The setting dram.mebibytes gives the chip more"
             )
         address, end = self._holes[place]
         self._holes[place] = address + span, end
         self.used += size
+        if size >= HUGE_PAGE:
+            prefer_huge_pages(self._map, address, align(size, _ALIGNMENT))
         self._set_limit(address, size, address + size)
         self._on_write(address, size)
         self.allocations[address] = Allocation(address, size, span, name)

@@ -8,11 +8,11 @@ from typing import Any
 
 from glassgpu.chips import occupancy
 from glassgpu.driver.arguments import Arguments
-from glassgpu.driver.matching import describe, find_parameter, positional_places
 from glassgpu.driver.arrays import Symbol
 from glassgpu.driver.device import Device
 from glassgpu.driver.launch import run
 from glassgpu.driver.loading import LoadedKernel, ModuleData, Shape
+from glassgpu.driver.matching import describe, find_parameter, positional_places
 from glassgpu.errors import LaunchError, suggestion
 from glassgpu.ir import program as ir
 from glassgpu.ir.interface import ModuleVariable, Signature

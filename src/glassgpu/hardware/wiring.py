@@ -6,7 +6,7 @@ from glassgpu.chips import Chip
 from glassgpu.chips.description import L1, FetchCache
 from glassgpu.hardware.core.fetch import MAX_PREFETCHES
 from glassgpu.hardware.core.scheduler import Policy
-from glassgpu.hardware.core.state import Access, Block, Core, Pipeline, Scheduler, Wave
+from glassgpu.hardware.core.state import MOST_LINES, Access, Block, Core, Operands, Pipeline, Scheduler, Slot, Wave
 from glassgpu.hardware.machine import Machine
 from glassgpu.hardware.memory.cache import Cache, Line
 from glassgpu.hardware.memory.dram import TICKS, Channel, DramBank
@@ -18,6 +18,9 @@ from glassgpu.hardware.program import NEVER, Unit
 HOST_LANES = 8  # segments work on vectors of this many
 
 
+_CORE_BYTES = 128 << 10  # roughly, of state
+
+
 def stride_for(wave_width: int) -> int:
     return -(-wave_width // HOST_LANES) * HOST_LANES
 
@@ -27,9 +30,10 @@ class Board:
 
     def __init__(self, chip: Chip) -> None:
         self.chip = chip
-        self._working = Arena()  # put back as it was before each launch
-        self._pools = Arena()  # handed out as needed, and never read before being written
-        self._l2 = Arena()  # stays warm
+        self._working = Arena(chip.cores * _CORE_BYTES)  # put back as it was before each launch
+        self._pools = Arena(chip.cores * _CORE_BYTES)  # handed out as needed, and never read before being written
+        self._sparse = Arena()  # likewise, but seldom touched
+        self._l2 = Arena(chip.l2.bytes // 4)  # stays warm
         self._counts = {name: unit.count for name, unit in chip.units.pipelined().items() if not unit.shares}
         self._counts["load_store"] = 1
         self._pipelines = {
@@ -124,7 +128,10 @@ class Board:
         core.blocks = arena.table(Block, chip.core.block_slots)
         in_flight = chip.crossbar.credits + chip.l1.miss_registers
         core.unused = self._pools.table(Request, in_flight + 2 * chip.core.wave_slots + MAX_PREFETCHES + 1)
-        core.load_store.unused = self._pools.table(Access, in_flight + chip.units.load_store.queue + 1)
+        accesses = in_flight + chip.units.load_store.queue + 1
+        core.load_store.unused = self._pools.table(Access, accesses)
+        core.load_store.unused_operands = self._sparse.table(Operands, accesses)
+        core.load_store.lines = self._pools.table(int, (chip.units.load_store.queue + 1) * MOST_LINES)
         self._wire_core_cache(core.l1, chip.l1)
         self._wire_core_cache(core.instruction_cache, chip.instruction_cache)
         self._wire_core_cache(core.constant_cache, chip.constant_cache)
@@ -137,9 +144,10 @@ class Board:
     def _wire_scheduler(self, core: Core, index: int) -> None:
         chip, units, scheduler = self.chip, self.chip.units.pipelined(), core.schedulers[index]
         scheduler.next_time = scheduler.wake_at = NEVER
-        scheduler.waves, scheduler.first_wave, scheduler.wave_step = core.waves, index, chip.core.schedulers
         positions = -(-chip.core.wave_slots // chip.core.schedulers)
-        scheduler.wake_times = self._working.table(int, positions)
+        scheduler.slots = self._working.table(Slot, positions)
+        for position, number in enumerate(range(index, chip.core.wave_slots, chip.core.schedulers)):
+            scheduler.slots[position].wave = core.waves[number]
         scheduler.last = scheduler.promoted = positions  # so that the first wave is next
 
         def pipeline(name: str, turn: int = 0) -> Pipeline:

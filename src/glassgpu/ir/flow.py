@@ -98,7 +98,7 @@ def _reverse_postorder(entry: Block) -> list[Block]:
     seen, finished = {entry}, []
     stack = [(entry, iter(entry.successors))]
     while stack:
-        block, successors = stack[-1]
+        successors = stack[-1][1]
         following = next((successor for successor in successors if successor not in seen), None)
         if following is None:
             finished.append(stack.pop()[0])

@@ -48,8 +48,8 @@ class Member:
 class Parameter:
     """One argument of a launch.
 
-    value:   `size` bytes at `offset` in the launch bank. `dtype` is a NumPy name, or None for a struct. "bits32" and the
-             like say that only the size is known, so "bits64" also takes an array.
+    value:   `size` bytes at `offset` in the launch bank. `dtype` is a NumPy name, or None for a struct. "bits32" and
+             the like say that only the size is known, so "bits64" also takes an array.
     pointer: an address at `offset`. `dtype` is that of the elements, if it is known and plain.
     buffer:  as a pointer, followed by its length in bytes as 64 bits. It must hold at least `size` bytes.
     uniform: a block of `size` bytes that becomes constant bank `bank`.

@@ -115,7 +115,8 @@ def _find_divergent(flow: Flow, regions: Regions) -> tuple[set[Block], bool]:
     }
     home: dict[Operand, Block] = {}
     for block in flow.order:
-        home |= {phi.result: block for phi in block.phis} | {r: block for i in block.instructions for r in i.results}
+        home.update((phi.result, block) for phi in block.phis)
+        home.update((result, block) for instruction in block.instructions for result in instruction.results)
     varying: set[Operand] = set(flow.function.parameters)
     divergent: set[Block] = set()
     uneven: set[Loop] = set()  # lanes leave these in different iterations

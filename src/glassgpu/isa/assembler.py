@@ -1,6 +1,5 @@
 """Reads a listing, whether `listing` wrote it or a person did."""
 
-import json
 import re
 from dataclasses import replace
 
@@ -101,8 +100,10 @@ def _read_kernel_directive(program: Program, word: str, rest: str) -> None:
         case ".pointer", [label, number]:
             program.pointers[label] = _integer(number, 1, 1 << 20)
         case _:
-            forms = ".kernel NAME, .parameter NAME ..., .variable NAME ..., .shared BYTES, .stack BYTES, .pointer LABEL NUMBER"
-            raise ValueError(f"cannot read {json.dumps(f'{word} {rest}'.strip())}. The directives are {forms}")
+            raise ValueError(
+                f"cannot read '{word} {rest}'. The directives are .kernel NAME, .parameter NAME ..., "
+                ".variable NAME ..., .shared BYTES, .stack BYTES and .pointer LABEL NUMBER"
+            )
 
 
 def _integer(text: str, least: int, most: int) -> int:

@@ -50,8 +50,8 @@ def check(program: Program, chip: Chip) -> None:
     for instruction in program.instructions:
         if not chip.features.shuffle and (feature := _SHUFFLES.get(instruction.operation.family)):
             raise LaunchError(
-                f"{instruction.location or program.signature.name}: {chip.name} has no {feature}: lanes could first exchange "
-                "values on Kepler. Use shared memory, or lend the chip that with the setting features.shuffle=true"
+                f"{instruction.location or program.signature.name}: {chip.name} has no {feature}: lanes could first "
+                "exchange values on Kepler. Use shared memory, or lend it them with the setting features.shuffle=true"
             )
     if chip.core.hazards == "control_codes":
         check_hazards(program, chip)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cache
+from itertools import pairwise
 from typing import NamedTuple
 
 from glassgpu.ir.interface import Signature
@@ -158,4 +159,4 @@ class Program:
         """By first instruction."""
         after_control = (pc + 1 for pc, i in enumerate(self.instructions) if i.operation.kind is Kind.CONTROL)
         starts = sorted({0, len(self.instructions), *self.labels.values(), *after_control})
-        return {start: range(start, end) for start, end in zip(starts, starts[1:], strict=False)}
+        return {start: range(start, end) for start, end in pairwise(starts)}

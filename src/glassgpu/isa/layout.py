@@ -121,7 +121,7 @@ class _Writer:
                 self._emit("jump", _label(target), guard)
 
     def _write_call(self, call: Instruction, depth: int) -> None:
-        """Lanes may come back from a call apart: it can go to several functions, and one can return in several places."""
+        """Lanes may come back apart: a call can go to several functions, and each can return in several places."""
         after = f"after {len(self.code)}"
         self._open(after, depth)
         call.barrier = depth + 1 if self.has_thread_counters else 0

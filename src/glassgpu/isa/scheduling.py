@@ -35,7 +35,7 @@ def schedule(routine: Routine, chip: Chip, register_limit: int) -> None:
     live_out = routine.live_out()
     carried = _loop_carried(routine)
     for block in routine.blocks:
-        live, runs, run = live_out[block], [], []
+        live, runs, run = live_out[block], [], list[Instruction]()
         for instruction in reversed(block.instructions):
             if _is_pinned(routine, instruction):
                 runs += [_order(run[::-1], live, routine, chip, register_limit, carried), [instruction]]

@@ -1,4 +1,4 @@
-"""Instruction selection: IR values become virtual registers, immediates, constant-bank operands and source modifiers."""
+"""Instruction selection: values become virtual registers, immediates, constant operands and source modifiers."""
 
 from glassgpu.errors import CompileError
 from glassgpu.ir import program as ir
@@ -52,7 +52,8 @@ class _Selector:
         self.carriers = {phi.result: self._new(phi.result)[0] for block in regions.order for phi in block.phis}
         if not self.routine.is_kernel:
             self._enter(function)
-        for self.source, block in self.blocks.items():
+        for source, block in self.blocks.items():
+            self.source = source
             block.successors = [self.blocks[b] for b in self.source.successors]
             block.opened = [self.blocks[b] for b in regions.opened[self.source]]
             block.around = [self.blocks[b] for b in regions.around[self.source]]

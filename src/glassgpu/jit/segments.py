@@ -16,7 +16,8 @@ from glassgpu.jit.vectors import Code, Vector, join, kind_of, vector_type, where
 
 _LONGEST = 256  # LLVM's time grows faster than the length
 _WORDS, _BITS = vector_type("u32"), f"i{HOST_LANES}"
-_FUNCTION = """define void @{name}(ptr noalias %registers, ptr noalias %predicates, ptr noalias %banks, i64 %active) nounwind {{
+_FUNCTION = """
+define void @{name}(ptr noalias %registers, ptr noalias %predicates, ptr noalias %banks, i64 %active) nounwind {{
 entry:
   br label %check
 check:

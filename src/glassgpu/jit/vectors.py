@@ -45,7 +45,7 @@ class Code:
         return Vector(self, kind, f"splat ({_ELEMENTS[kind]} {text})")
 
     def intrinsic(self, name: str, *arguments: "Vector", flag: bool = False, kind: str = "") -> "Vector":
-        """`flag` adds the false that some intrinsics take. `kind` is the result's, if it is not the first argument's."""
+        """`flag` adds the false that some intrinsics take. `kind` is the result's, if not the first argument's."""
         kinds = [kind, arguments[0].kind] if kind else [arguments[0].kind]
         name = ".".join(["@llvm", name, *(f"v{HOST_LANES}{'f' if k[0] == 'f' else 'i'}{_BITS[k]}" for k in kinds)])
         types = ", ".join([*(vector_type(argument.kind) for argument in arguments), *["i1"] * flag])

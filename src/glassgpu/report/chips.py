@@ -47,7 +47,8 @@ def print_occupancy(chip: Chip, threads: int, registers: int, shared_bytes: int)
     console.print(
         Text(f"{chip.name}: blocks of {threads} threads, {registers} registers each, {shared_bytes:,} B shared")
     )
-    held = f": {fit.blocks} blocks, {fit.waves} of {fit.wave_slots} waves in a core, limited by {words.LIMITERS[fit.limiter]}\n"
+    limiter = words.LIMITERS[fit.limiter]
+    held = f": {fit.blocks} blocks, {fit.waves} of {fit.wave_slots} waves in a core, limited by {limiter}\n"
     console.print(Text.assemble((f"Occupancy {fit.fraction:.0%}", "bold"), held))
     limits = _table("Resource", "Has room for")
     for resource, blocks in fit.limits.items():

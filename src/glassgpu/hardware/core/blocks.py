@@ -66,7 +66,7 @@ def start(core: Core, block: Block, number: int, now: int) -> None:
         wave.instruction = launch.program[0]
         wave.code_offset = wave.constant_address = -1
         wave.started_at = wave.charged_until = now
-        wave.age = core.started_waves
+        wave.scheduler.slots[wave.position].age = core.started_waves
         core.started_waves += 1
         wave.state = WaveState.RUNNING
         if machine.is_timed:

@@ -75,11 +75,14 @@ def _access_on_core(wave: Wave, instruction: Instruction, space: int, lanes: int
         memory, limit = wave.local, launch.local_bytes
     else:
         memory, limit = words_at(launch.bank_data[instruction.bank]), launch.banks[instruction.bank].size
-    wrong = 0
+    ones = spread = excess = 0
+    first = core.addresses[lowest_one(lanes)]
     for lane in range(core.machine.stride):
-        address = core.addresses[lane]
-        wrong |= (limit - instruction.size - address) & -NEVER | address & instruction.size - 1
-    if wrong and not _are_valid(wave, instruction, space, lanes, limit):
+        address = core.addresses[lane] if lanes >> lane & 1 else first
+        ones |= address
+        spread |= address ^ first
+        excess |= limit - instruction.size - address
+    if (excess < 0 or ones & instruction.size - 1) and not _are_valid(wave, instruction, space, lanes, limit):
         return
     step = 1
     if space == Space.LOCAL:  # the lanes' words are interleaved, so that a wave's spills coalesce
@@ -89,7 +92,7 @@ def _access_on_core(wave: Wave, instruction: Instruction, space: int, lanes: int
                 core.addresses[lane] = ((core.addresses[lane] >> 2) * step + lane) << 2 | core.addresses[lane] & 3
     if core.machine.is_timed:
         if space == Space.SHARED:
-            shared_banks.count_passes(core, instruction, lanes)
+            shared_banks.count_passes(core, instruction, lanes, spread)
         elif space == Space.LOCAL:
             for word in range(instruction.size + 3 >> 2):
                 coalescer.coalesce(core, instruction, lanes, wave.local_address + 4 * step * word)
@@ -131,10 +134,10 @@ def _defer(entry: Access, instruction: Instruction, lanes: int, operands: Table[
     core = entry.wave.core
     entry.strong_lanes = lanes
     for lane in range(core.machine.width):
-        entry.addresses[lane] = core.addresses[lane]
+        entry.deferred.addresses[lane] = core.addresses[lane]
     words = (instruction.size + 3 >> 2) * (2 if instruction.variant == Variant.CAS else 1)
     for index in range(0 if instruction.action == Action.LOAD else words * core.machine.stride):
-        entry.operands[index] = operands[index]
+        entry.deferred.words[index] = operands[index]
 
 
 @native
@@ -144,12 +147,12 @@ def perform_at_l2(machine: Machine, entry: Access, line: int) -> int:
     for word in range(MAX_LANES):
         uses[word] = 0
     for lane in range(machine.width):
-        if entry.strong_lanes & bit(lane) and entry.addresses[lane] >> machine.line_shift == line:
+        if entry.strong_lanes & bit(lane) and entry.deferred.addresses[lane] >> machine.line_shift == line:
             lanes |= bit(lane)
-            word = entry.addresses[lane] >> 2 & MAX_LANES - 1
+            word = entry.deferred.addresses[lane] >> 2 & MAX_LANES - 1
             uses[word] += 1
             most = max(most, uses[word])
-    _move(entry.wave, entry.instruction, machine.memory, 1, entry.addresses, lanes, entry.operands)
+    _move(entry.wave, entry.instruction, machine.memory, 1, entry.deferred.addresses, lanes, entry.deferred.words)
     return most if entry.instruction.action == Action.ATOMIC else 0
 
 
@@ -169,20 +172,35 @@ def _move(
         _move_atomically(wave, instruction, memory, step, addresses, lanes, operands)
     elif size < 4:
         _move_bytes(instruction, memory, addresses, lanes, results, operands)
-    elif instruction.action == Action.STORE:
-        for word in range(size >> 2):
-            remaining = lanes
-            while remaining:
-                lane = lowest_one(remaining)
-                remaining &= remaining - 1
-                memory[(addresses[lane] >> 2) + word * step] = operands[word * stride + lane]
     else:
+        is_whole = lanes == wave.core.machine.all_lanes and wave.core.machine.width == stride
         for word in range(size >> 2):
-            remaining = lanes
-            while remaining:
-                lane = lowest_one(remaining)
-                remaining &= remaining - 1
-                results[word * stride + lane] = memory[(addresses[lane] >> 2) + word * step]
+            if instruction.action == Action.STORE:
+                _scatter(memory + word * step, addresses, lanes, operands + word * stride)
+            elif is_whole:
+                _gather_all(memory + word * step, addresses, stride, results + word * stride)
+            else:
+                _gather(memory + word * step, addresses, lanes, results + word * stride)
+
+
+@native
+def _scatter(memory: Table[u32], addresses: Table[int], lanes: int, row: Table[u32]) -> None:
+    while lanes:
+        memory[addresses[lowest_one(lanes)] >> 2] = row[lowest_one(lanes)]
+        lanes &= lanes - 1
+
+
+@native
+def _gather(memory: Table[u32], addresses: Table[int], lanes: int, row: Table[u32]) -> None:
+    while lanes:
+        row[lowest_one(lanes)] = memory[addresses[lowest_one(lanes)] >> 2]
+        lanes &= lanes - 1
+
+
+@native
+def _gather_all(memory: Table[u32], addresses: Table[int], count: int, row: Table[u32]) -> None:
+    for lane in range(count):
+        row[lane] = memory[addresses[lane] >> 2]
 
 
 @native

@@ -5,7 +5,7 @@ L1 is write-through. It takes in global lines only when they are read, and local
 
 from glassgpu.hardware.core import scoreboard
 from glassgpu.hardware.core.coalescer import SECTOR_BITS
-from glassgpu.hardware.core.state import Access, Core, Wave, WaveState
+from glassgpu.hardware.core.state import MOST_LINES, Access, Core, Wave, WaveState
 from glassgpu.hardware.core.waiting import resume
 from glassgpu.hardware.machine import LOCAL_WINDOW
 from glassgpu.hardware.memory import cache, crossbar
@@ -22,13 +22,16 @@ def begin(wave: Wave) -> None:
     if not unit.spare:
         unit.spare = unit.unused[0]
         unit.spare.next = NULL
+        unit.spare.deferred = unit.unused_operands[0]
         unit.unused = unit.unused + 1
+        unit.unused_operands = unit.unused_operands + 1
     entry = unit.spare
     entry.wave = wave
     entry.instruction = wave.instruction
     entry.passes = wave.instruction.action > Action.ATOMIC  # exchanges between lanes take one pass
     entry.line_count = entry.next_line = entry.done_at = entry.strong_lanes = 0
     entry.unfinished = 1
+    entry.lines = unit.lines + unit.next_lines * MOST_LINES
 
 
 @native
@@ -45,6 +48,7 @@ def enqueue(core: Core, now: int) -> None:
         unit.head = entry
         unit.next_time = max(unit.free_at, now + 1)
     unit.tail = entry
+    unit.next_lines = unit.next_lines + 1 if unit.next_lines < core.machine.queue_depth else 0
     unit.queued += 1
     if unit.queued == core.machine.queue_depth:
         unit.port_free_at = unit.port.free_at

@@ -21,11 +21,6 @@ class Policy(IntEnum):
 
 
 @native
-def _wave_at(scheduler: Scheduler, position: int) -> Wave:
-    return scheduler.waves[scheduler.first_wave + position * scheduler.wave_step]
-
-
-@native
 def _next_after(position: int, candidates: int) -> int:
     later = candidates & -2 << position
     return lowest_one(later if later else candidates)
@@ -43,7 +38,7 @@ def choose(scheduler: Scheduler, policy: int, candidates: int) -> int:
     while candidates:
         position = lowest_one(candidates)
         candidates &= candidates - 1
-        age = _wave_at(scheduler, position).age
+        age = scheduler.slots[position].age
         rank = age if policy == Policy.GREEDY_THEN_OLDEST else -age
         chosen = position if rank < best else chosen
         best = min(best, rank)
@@ -52,10 +47,10 @@ def choose(scheduler: Scheduler, policy: int, candidates: int) -> int:
 
 @native
 def _make_ready(scheduler: Scheduler, position: int) -> None:
-    wave = _wave_at(scheduler, position)
-    wave.issue_cycles_seen = scheduler.issue_cycles - max(0, scheduler.free_at - wave.charged_until)
+    slot = scheduler.slots[position]
+    slot.issue_cycles_seen = scheduler.issue_cycles - max(0, scheduler.free_at - slot.ready_at)
     scheduler.ready |= 1 << position
-    scheduler.ports[wave.instruction.unit].waiting |= 1 << position
+    scheduler.ports[slot.unit].waiting |= 1 << position
 
 
 @native
@@ -65,7 +60,7 @@ def _wake(scheduler: Scheduler, machine: Machine, now: int) -> None:
     while remaining:
         position = lowest_one(remaining)
         remaining &= remaining - 1
-        time = scheduler.wake_times[position]
+        time = scheduler.slots[position].ready_at
         due |= int(time <= now) << position
         soonest = min(soonest, NEVER if time <= now else time)
     scheduler.sleeping &= ~due
@@ -85,7 +80,8 @@ def _fill_pool(scheduler: Scheduler, machine: Machine, now: int) -> None:
         scheduler.promoted = _next_after(scheduler.promoted, scheduler.outside)
         scheduler.outside &= ~(1 << scheduler.promoted)
         scheduler.pool |= 1 << scheduler.promoted
-        charge(_wave_at(scheduler, scheduler.promoted), Reason.NOT_SELECTED, now)
+        scheduler.slots[scheduler.promoted].ready_at = now
+        charge(scheduler.slots[scheduler.promoted].wave, Reason.NOT_SELECTED, now)
         _make_ready(scheduler, scheduler.promoted)
 
 
@@ -110,7 +106,8 @@ def _issue_from(scheduler: Scheduler, machine: Machine, wave: Wave, pipeline: Pi
     scheduler.ready &= ~own
     scheduler.ports[instruction.unit].waiting &= ~own
     # While it was ready, either another wave issued, or none could because their units were busy.
-    charge(wave, Reason.NOT_SELECTED, wave.charged_until + scheduler.issue_cycles - wave.issue_cycles_seen)
+    passed_over = scheduler.issue_cycles - scheduler.slots[wave.position].issue_cycles_seen
+    charge(wave, Reason.NOT_SELECTED, wave.charged_until + passed_over)
     charge(wave, Reason.MEMORY_UNIT_BUSY if instruction.unit == Unit.LOAD_STORE else Reason.MATH_UNIT_BUSY, now)
     scheduler.last = wave.position
     scheduler.free_at = now + machine.issue_interval
@@ -140,12 +137,17 @@ def step(scheduler: Scheduler, machine: Machine, now: int) -> None:
         _fill_pool(scheduler, machine, now)
     candidates, unit_free_at = scheduler.ready, NEVER
     while candidates:
-        wave = _wave_at(scheduler, choose(scheduler, machine.policy, candidates))
-        pipeline = _soonest_pipeline(scheduler, wave.instruction.unit, now)
+        slot = scheduler.slots[choose(scheduler, machine.policy, candidates)]
+        pipeline = _soonest_pipeline(scheduler, slot.unit, now)
         if pipeline.free_at <= now:
-            _issue_from(scheduler, machine, wave, pipeline, now)
-            unit_free_at = now if scheduler.ready | scheduler.outside else NEVER
+            _issue_from(scheduler, machine, slot.wave, pipeline, now)
             break
-        candidates &= ~scheduler.ports[wave.instruction.unit].waiting
-        unit_free_at = min(unit_free_at, pipeline.free_at)
+        candidates &= ~scheduler.ports[slot.unit].waiting
+    candidates = scheduler.ready
+    while candidates:  # look again only when some ready wave's unit is free
+        unit = scheduler.slots[lowest_one(candidates)].unit
+        candidates &= ~scheduler.ports[unit].waiting
+        unit_free_at = min(unit_free_at, _soonest_pipeline(scheduler, unit, now).free_at)
+    if scheduler.outside and count_ones(scheduler.pool) < machine.active_waves:
+        unit_free_at = now
     scheduler.next_time = max(scheduler.free_at, min(scheduler.wake_at, unit_free_at))

@@ -40,14 +40,17 @@ def _passes_for(core: Core, lanes: int, shift: int, banks: int, broadcasts: bool
 
 
 @native
-def count_passes(core: Core, instruction: Instruction, lanes: int) -> None:
-    """A wide access spans several banks, so it takes the wave a group of lanes at a time: that is no conflict."""
+def count_passes(core: Core, instruction: Instruction, lanes: int, spread: int) -> None:
+    """A wide access spans several banks, so it takes the wave a group of lanes at a time: that is no conflict.
+
+    `spread` has the bits in which the addresses differ. If only the bank's do, each bank is asked for one word.
+    """
     machine, unit = core.machine, core.load_store
     shift = max(machine.bank_shift, lowest_one(instruction.size))
     banks = machine.shared_banks >> shift - machine.bank_shift
     broadcasts = instruction.action != Action.ATOMIC
     passes = groups = 0
-    if broadcasts and _is_conflict_free(core, lanes, shift, banks):
+    if broadcasts and (spread >> shift < banks or _is_conflict_free(core, lanes, shift, banks)):
         passes = groups = max(1, instruction.size >> machine.bank_shift + 1)
     else:
         for first in range(0, machine.width, banks):

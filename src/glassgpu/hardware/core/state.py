@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from glassgpu.hardware.machine import Machine
 
 BLOCK_BARRIERS = 16
+MOST_LINES = (
+    4 * MAX_LANES + 8
+)  # that one access can touch, with a margin that keeps the ring off one set of the host's cache
 
 
 class WaveState(IntEnum):
@@ -52,7 +55,6 @@ class Wave(State):
     charged_until: int  # every cycle before this one has its reason
     reason: int  # for a wait of unknown length
     operands_at: int
-    issue_cycles_seen: int
     code_offset: int  # what it last fetched
     constant_address: int
     scoreboard: Table[int]
@@ -61,7 +63,6 @@ class Wave(State):
     launch: Launch
     scheduler: Scheduler
     position: int  # among its scheduler's waves
-    age: int
     must_replay: int
     predicates: Annotated[Table[int], Length(8)]  # masks of lanes
     block: Block
@@ -111,6 +112,16 @@ class Port(State):
     waiting: int  # the waves whose next instruction needs it
 
 
+class Slot(State):
+    """What a scheduler knows of one of its waves."""
+
+    wave: Wave
+    age: int
+    unit: int  # that its next instruction needs
+    ready_at: int
+    issue_cycles_seen: int
+
+
 class Scheduler(State):
     """Its masks have a bit for each of its waves."""
 
@@ -125,11 +136,15 @@ class Scheduler(State):
     pool: int  # under the two-level policy, the waves that may issue
     outside: int  # ready, but not in the pool
     promoted: int
-    waves: Table[Wave]  # the core's
-    first_wave: int
-    wave_step: int
-    wake_times: Table[int]
+    slots: Table[Slot]
     ports: Annotated[Table[Port], Length(len(Unit))]
+
+
+class Operands(State):
+    """Of an access that takes effect only when it reaches L2."""
+
+    addresses: Annotated[Table[int], Length(MAX_LANES)]
+    words: Annotated[Table[u32], Length(4 * MAX_LANES)]
 
 
 class Access(State):
@@ -144,9 +159,8 @@ class Access(State):
     unfinished: int
     done_at: int
     strong_lanes: int
-    lines: Annotated[Table[int], Length(4 * MAX_LANES)]  # each line's number << 8 | its sectors
-    addresses: Annotated[Table[int], Length(MAX_LANES)]
-    operands: Annotated[Table[u32], Length(4 * MAX_LANES)]
+    lines: Table[int]  # while it is queued: each line's number << 8 | its sectors
+    deferred: Operands
 
 
 class LoadStoreUnit(State):
@@ -159,6 +173,9 @@ class LoadStoreUnit(State):
     port_free_at: int  # kept here while a full queue closes the port
     spare: Access
     unused: Table[Access]
+    unused_operands: Table[Operands]
+    lines: Table[int]  # a ring, with room for each place in the queue
+    next_lines: int
     misses: int
     busy_cycles: int
     bank_conflicts: int

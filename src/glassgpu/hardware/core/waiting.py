@@ -45,7 +45,9 @@ def prepare(wave: Wave, now: int) -> None:
     charge(wave, entry & REASON_BITS, wave.operands_at)
     scheduler = wave.scheduler
     scheduler.sleeping |= 1 << wave.position
-    scheduler.wake_times[wave.position] = wave.charged_until
+    slot = scheduler.slots[wave.position]
+    slot.ready_at = wave.charged_until
+    slot.unit = instruction.unit
     scheduler.wake_at = min(scheduler.wake_at, wave.charged_until)
     scheduler.next_time = min(scheduler.next_time, max(wave.charged_until, scheduler.free_at))
 

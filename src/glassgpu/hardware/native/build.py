@@ -16,7 +16,7 @@ import llvmlite.binding as llvm
 from glassgpu.hardware.clock import ENTRY_POINTS
 from glassgpu.hardware.native import FUNCTIONS, host
 
-_INLINING_THRESHOLD = 800
+_INLINED_INSTRUCTIONS = 90
 
 
 def _compile(function: Callable[..., Any], done: dict[Callable[..., Any], Any]) -> Any:
@@ -44,6 +44,13 @@ def _compile(function: Callable[..., Any], done: dict[Callable[..., Any], Any]) 
     return done[function]
 
 
+def _optimize(module: Any, machine: Any) -> None:
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.loop_unrolling = options.loop_interleaving = False  # most loops here go round a few times
+    passes = llvm.create_pass_builder(machine, options)
+    passes.getModulePassManager().run(module, passes)
+
+
 def build() -> bytes:
     # Numba would optimise each function again in every caller. Once over the whole chip is several times quicker.
     os.environ.update(NUMBA_OPT="0", NUMBA_DISABLE_JIT="0", NUMBA_BOUNDSCHECK="0", NUMBA_LOOP_VECTORIZE="0")
@@ -60,11 +67,13 @@ def build() -> bytes:
     for definition in (*module.functions, *module.global_variables):
         if not definition.is_declaration and definition.name not in exported:
             definition.linkage = llvm.Linkage.internal
-    options = llvm.create_pipeline_tuning_options(speed_level=3)
-    options.inlining_threshold = _INLINING_THRESHOLD
-    options.loop_unrolling = options.loop_interleaving = False  # most loops here go round a few times
-    passes = llvm.create_pass_builder(machine, options)
-    passes.getModulePassManager().run(module, passes)
+    _optimize(module, machine)
+    # LLVM's own estimate leaves many small helpers as calls.
+    for function in module.functions:
+        size = sum(1 for block in function.blocks for _ in block.instructions)
+        if 0 < size <= _INLINED_INSTRUCTIONS and function.name not in exported:
+            function.add_function_attribute("alwaysinline")
+    _optimize(module, machine)
     return machine.emit_object(module)
 
 

@@ -4,6 +4,7 @@ A field is an integer, a pointer to a `State` (false when `NULL`), a pointer to 
 table held inline by giving its `Length`.
 """
 
+import contextlib
 import ctypes
 import mmap
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ import numpy as np
 
 T = TypeVar("T")
 NULL: Any = 0
+HUGE_PAGE = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Shape:
     """How a field or an element of a table is stored."""
 
     scalar: Any = ctypes.c_int64  # None if it is held inline
-    record: type["State"] | None = None
+    record: Any = None  # a subclass of State
     element: "Shape | None" = None
     length: int = 0
 
@@ -136,7 +138,7 @@ class Table(Pointer, Generic[T]):
     def array(self, count: int) -> np.ndarray:
         """The first elements as NumPy sees them, without a copy. Pointers appear as integers."""
         data = (ctypes.c_char * (count * self.element.size)).from_address(self.address)
-        return np.frombuffer(data, _dtype(self.element))
+        return np.frombuffer(memoryview(data), _dtype(self.element))
 
 
 @cache
@@ -158,25 +160,45 @@ def reserve(size: int) -> mmap.mmap:
 _NO_RESERVE = getattr(mmap, "MAP_NORESERVE", 0x4000 if hasattr(mmap, "MAP_DENYWRITE") else 0)  # unnamed before 3.13
 
 
+def prefer_huge_pages(memory: mmap.mmap, start: int, size: int) -> None:
+    """The chip jumps about its state, and with small pages the host spends much of its time on address translation."""
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        with contextlib.suppress(OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE, start, size)
+
+
 class Arena:
-    """Owns the memory of the records and tables that it makes."""
+    """Owns the memory of the records and tables that it makes. `expected` is how many bytes will be much used."""
 
-    _CHUNK = 1 << 16
-
-    def __init__(self) -> None:
+    def __init__(self, expected: int = 0) -> None:
+        self._is_dense = expected >= HUGE_PAGE // 2
+        self._chunk_size = max(expected, HUGE_PAGE) if self._is_dense else 1 << 16
         self._chunks: list[np.ndarray] = []
-        self._next = self._end = 0
+        self._used: list[int] = []
+        self._adopted: list[Arena] = []
 
     def table(self, element: type[T], count: int) -> Table[T]:
         shape = element_shape(element)
         size = shape.size * count
         size += -size % 64  # keeps vectors aligned
-        if self._next + size >= self._end:
-            self._chunks.append(np.frombuffer(reserve(max(size, self._CHUNK)), np.uint8))
-            self._next = self._chunks[-1].ctypes.data
-            self._end = self._next + len(self._chunks[-1])
-        self._next += size
-        return Table(self._next - size, shape)
+        if not self._chunks or self._used[-1] + size >= len(self._chunks[-1]):
+            self._add_chunk(max(size, self._chunk_size))
+        self._used[-1] += size
+        return Table(self._chunks[-1].ctypes.data + self._used[-1] - size, shape)
+
+    def _add_chunk(self, size: int) -> None:
+        memory = reserve(size + 2 * HUGE_PAGE * self._is_dense)
+        chunk = np.frombuffer(memory, np.uint8)
+        if self._is_dense:
+            prefer_huge_pages(memory, 0, len(memory))
+            chunk = chunk[-chunk.ctypes.data % HUGE_PAGE :]
+        self._chunks.append(chunk)
+        self._used.append(0)
+
+    def adopt(self, other: "Arena") -> "Arena":
+        """Keeps another arena alive as long as this one."""
+        self._adopted.append(other)
+        return other
 
     def new(self, record: type[T]) -> T:
         return self.table(record, 1)[0]
@@ -187,8 +209,8 @@ class Arena:
         return table
 
     def snapshot(self) -> list[np.ndarray]:
-        return [chunk.copy() for chunk in self._chunks]
+        return [chunk[:used].copy() for chunk, used in zip(self._chunks, self._used, strict=True)]
 
     def restore(self, snapshot: list[np.ndarray]) -> None:
         for chunk, saved in zip(self._chunks, snapshot, strict=True):
-            chunk[:] = saved
+            chunk[: len(saved)] = saved

@@ -22,8 +22,8 @@ _system("bar.arrive", "i32 i32 ->")
 _system("bar.popc", "i32 i32 pred -> i32")  # also counts the threads whose predicate is true
 _system("membar.cta", "->")
 _system("membar.gpu", "->")
-# Waits for the lanes that the mask names in this group of 32. `.same` goes before a vote or a shuffle: they must all come
-# to this very instruction.
+# Waits for the lanes that the mask names in this group of 32. `.same` goes before a vote or a shuffle: they must all
+# come to this very instruction.
 _system("warpsync", "i32 ->")
 _system("warpsync.same", "i32 ->")
 

@@ -1,4 +1,4 @@
-"""Joins instructions into the machine's larger ones: FFMA, IMAD, IMAD.WIDE, LEA, IADD3, LOP3 and chained comparisons."""
+"""Joins instructions into the machine's larger ones: FFMA, IMAD, IMAD.WIDE, LEA, IADD3, LOP3 and chained SETP."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
