@@ -13,10 +13,14 @@ from glassgpu.hardware.native.state import NULL, Inline, Length, State, Table, i
 __all__ = ["NULL", "Inline", "Length", "State", "Table", "i16", "i32", "native", "u8", "u32"]
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-FUNCTIONS: set[Callable[..., Any]] = set()
+FUNCTIONS: list[Callable[..., Any]] = []
 
 
 def native(function: Function) -> Function:
     """Marks a function of the chip. Its annotations are its signature, and an `int` has 64 bits and a sign."""
-    FUNCTIONS.add(function)
+    FUNCTIONS.append(function)
     return function
+
+
+def symbol_of(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}.{function.__name__}"

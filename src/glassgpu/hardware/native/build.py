@@ -5,43 +5,15 @@ It is a process of its own, so that Numba's import time and memory never reach a
 
 import os
 import sys
-from collections.abc import Callable
-from enum import EnumType
 from pathlib import Path
-from types import FunctionType, ModuleType
 from typing import Any
 
 import llvmlite.binding as llvm
 
 from glassgpu.hardware.clock import ENTRY_POINTS
-from glassgpu.hardware.native import FUNCTIONS, host
+from glassgpu.hardware.native import FUNCTIONS, host, symbol_of
 
 _INLINED_INSTRUCTIONS = 90
-
-
-def _compile(function: Callable[..., Any], done: dict[Callable[..., Any], Any]) -> Any:
-    """Compiles a copy of the function that sees compiled callees, and enumerations as plain integers."""
-    from numba import njit
-
-    from glassgpu.hardware.native.lowering import signature_of
-
-    def as_compiled(value: Any) -> Any:
-        if isinstance(value, FunctionType) and value in FUNCTIONS:
-            return _compile(value, done)
-        if isinstance(value, EnumType) or (isinstance(value, ModuleType) and value.__name__.startswith("glassgpu")):
-            members = value.__members__ if isinstance(value, EnumType) else vars(value)
-            namespace = ModuleType(value.__name__)
-            vars(namespace).update({name: as_compiled(members[name]) for name in names if name in members})
-            return namespace
-        return int(value) if isinstance(value, int) else value
-
-    if function not in done:
-        names = function.__code__.co_names
-        seen = {name: as_compiled(function.__globals__[name]) for name in names if name in function.__globals__}
-        copy = FunctionType(function.__code__, {**function.__globals__, **seen}, function.__name__)
-        options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-        done[function] = njit(signature_of(function), **options)(copy)
-    return done[function]
 
 
 def _optimize(module: Any, machine: Any) -> None:
@@ -52,18 +24,16 @@ def _optimize(module: Any, machine: Any) -> None:
 
 
 def build() -> bytes:
-    # Numba would optimise each function again in every caller. Once over the whole chip is several times quicker.
+    # Numba only translates. LLVM then optimises the whole chip at once.
     os.environ.update(NUMBA_OPT="0", NUMBA_DISABLE_JIT="0", NUMBA_BOUNDSCHECK="0", NUMBA_LOOP_VECTORIZE="0")
-    done: dict[Callable[..., Any], Any] = {}
+    from glassgpu.hardware.native import lowering
+
     machine = host.target_machine(3)
     module = llvm.parse_assembly("")
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    for entry in ENTRY_POINTS:
-        (compiled,) = _compile(entry, done).overloads.values()
-        part = llvm.parse_assembly(compiled.library.get_llvm_str())
-        part.get_function(compiled.fndesc.llvm_func_name).name = entry.__name__
+    for part in lowering.translate(FUNCTIONS):
         module.link_in(part)
-    exported = {entry.__name__ for entry in ENTRY_POINTS}
+    exported = {symbol_of(entry) for entry in ENTRY_POINTS}
     for definition in (*module.functions, *module.global_variables):
         if not definition.is_declaration and definition.name not in exported:
             definition.linkage = llvm.Linkage.internal
@@ -74,6 +44,8 @@ def build() -> bytes:
         if 0 < size <= _INLINED_INSTRUCTIONS and function.name not in exported:
             function.add_function_attribute("alwaysinline")
     _optimize(module, machine)
+    if outside := [f.name for f in module.functions if f.is_declaration and not f.name.startswith("llvm.")]:
+        raise RuntimeError(f"the chip's code needs Numba's runtime, which is not loaded with it: {outside}")
     return machine.emit_object(module)
 
 

@@ -15,7 +15,7 @@ from typing import Any
 import llvmlite
 
 from glassgpu.errors import Error
-from glassgpu.hardware.native import host
+from glassgpu.hardware.native import host, symbol_of
 from glassgpu.hardware.native.state import Pointer
 
 _HARDWARE = Path(__file__).parents[1]
@@ -76,7 +76,7 @@ def compiled(entry: Callable[..., Any]) -> Callable[..., int]:
     """The machine code of one of the clock's entry points."""
     # Numba's convention: a place for the result, a place for an exception, then the arguments.
     prototype = ctypes.CFUNCTYPE(ctypes.c_int32, *[ctypes.c_int64] * (2 + entry.__code__.co_argcount))
-    function = prototype(_loaded().get_function_address(entry.__name__))
+    function = prototype(_loaded().get_function_address(symbol_of(entry)))
 
     def run(*arguments: Pointer | int) -> int:
         result, exception = ctypes.c_int64(), ctypes.c_int64()

@@ -1,18 +1,23 @@
-"""Teaches Numba about records, tables and the primitives. Only `build` imports this."""
+"""Teaches Numba about records, tables and the primitives, and has it translate functions. Only `build` imports this."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from enum import EnumType
+from functools import partial
+from types import FunctionType, ModuleType
 from typing import Any, get_type_hints
 
+import llvmlite.binding as llvm
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, compiler, types
 from numba.core.imputils import lower_builtin, lower_cast, lower_getattr_generic, lower_setattr_generic
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing import signature
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr, infer_global
 from numba.extending import models, register_model
 
-from glassgpu.hardware.native import primitives
+from glassgpu.hardware.native import primitives, symbol_of
 from glassgpu.hardware.native.state import Shape, layout, shape_of
 
 _BYTE, _WORD, _INTEGER = ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -205,11 +210,52 @@ _PRIMITIVES: dict[Callable[..., Any], Callable[..., Any]] = {
     primitives.as_bytes: lambda builder, words: words,
     primitives.call: _call,
 }
-for _primitive, _emit in _PRIMITIVES.items():
-    _signature = signature_of(_primitive)
+
+
+def _teach_call(function: Callable[..., Any], emit: Callable[..., Any]) -> None:
+    fixed = signature_of(function)
     _teach(
-        _primitive,
-        lambda *given, fixed=_signature: fixed,
-        lambda builder, given, *arguments, emit=_emit: emit(builder, *arguments),
-        *[types.Any] * len(_signature.args),
+        function,
+        lambda *given: fixed,
+        lambda builder, given, *values: emit(builder, *values),
+        *[types.Any] * len(fixed.args),
     )
+
+
+def _call_by_name(function: Callable[..., Any], builder: Any, *arguments: Any) -> Any:
+    """Left to itself, Numba would copy each function into all that call it, directly or not."""
+    convention, fixed = cpu_target.target_context.call_conv, signature_of(function)
+    prototype = convention.get_function_type(fixed.return_type, fixed.args)
+    callee = cgutils.get_or_insert_function(builder.module, prototype, symbol_of(function))
+    return convention.call_function(builder, callee, fixed.return_type, fixed.args, arguments)[1]
+
+
+def _with_plain_integers(value: Any, names: Sequence[str]) -> Any:
+    if isinstance(value, EnumType) or (isinstance(value, ModuleType) and value.__name__.startswith("glassgpu")):
+        members = value.__members__ if isinstance(value, EnumType) else vars(value)
+        namespace = ModuleType(value.__name__)
+        vars(namespace).update({name: _with_plain_integers(members[name], names) for name in names if name in members})
+        return namespace
+    return int(value) if isinstance(value, int) else value
+
+
+def translate(functions: Sequence[Callable[..., Any]]) -> Iterator[Any]:
+    """An LLVM module for each function."""
+    for primitive, emit in _PRIMITIVES.items():
+        _teach_call(primitive, emit)
+    for function in functions:
+        _teach_call(function, partial(_call_by_name, function))
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.nrt, flags.error_model = False, "numpy"
+    for function in functions:
+        names, known, fixed = function.__code__.co_names, function.__globals__, signature_of(function)
+        seen = {name: _with_plain_integers(known[name], names) for name in names if name in known}
+        copy = FunctionType(function.__code__, known | seen, function.__name__)
+        contexts = cpu_target.typing_context, cpu_target.target_context
+        result = compiler.compile_extra(*contexts, copy, fixed.args, fixed.return_type, flags, {})
+        module = llvm.parse_assembly(result.library.get_llvm_str())
+        module.get_function(result.fndesc.llvm_func_name).name = symbol_of(function)
+        for helper in dict.fromkeys(result.library._linking_libraries):  # Numba's own, such as min and max
+            module.link_in(llvm.parse_assembly(str(helper._get_module_for_linking())))
+        yield module
