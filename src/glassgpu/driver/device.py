@@ -21,6 +21,7 @@ class Device:
         self.memory = DeviceMemory(chip.dram.mebibytes << 20, lambda address, size: written.add((address, size)))
         self.heap: dict[int, Allocation] = {}  # what kernels have taken with malloc
         self.heap_used = 0
+        self.window: int | None = None  # cycles, if shorter than the longest that is safe; it changes only speed
 
     def allocate(self, owner: Any, size: int, name: str) -> int:
         """Memory that lasts as long as its owner."""
@@ -34,6 +35,7 @@ class Device:
         board = self._board = self._board or Board(self.chip)
         board.reset()
         machine = board.machine
+        machine.window = min(machine.window, self.window or machine.window)
         machine.is_timed = self.mode == "timed"
         machine.memory = words_at(self.memory.bytes.ctypes.data)
         machine.page_limits, machine.page_count = self.memory.page_limits, self.memory.page_count

@@ -88,14 +88,16 @@ def _bundle_vectors(routine: Routine, temporaries: set[int]) -> dict[int, _Bundl
     return bundles
 
 
-def _coalesce(bundles: dict[int, _Bundle], a: int, b: int) -> None:
+def _coalesce(bundles: dict[int, _Bundle], a: int, b: int, equal: int) -> None:
+    """Joins two registers' bundles, unless they would clash at a moment when the two are not known to be `equal`."""
     if len(bundles[a].lives) < len(bundles[b].lives):
         a, b = b, a
     large, small = bundles[a], bundles[b]
     shift = large.members[a] - small.members[b]
     if large is small or shift < 0 or shift % len(small.lives):
         return
-    if any(life & large.lives[shift + place] for place, life in enumerate(small.lives)):
+    harmless = {small.members[b]: equal}
+    if any(life & large.lives[shift + place] & ~harmless.get(place, 0) for place, life in enumerate(small.lives)):
         return
     for place, life in enumerate(small.lives):
         large.lives[shift + place] |= life
@@ -103,9 +105,23 @@ def _coalesce(bundles: dict[int, _Bundle], a: int, b: int) -> None:
         large.members[number], bundles[number] = shift + place, large
 
 
+def _carried_spans(routine: Routine) -> dict[Instruction, int]:
+    """From a copy toward a phi to the end of its block, both registers hold one value, so one register will do."""
+    spans, end = {}, 0
+    for block in routine.blocks:
+        start, end = end, end + 2 * len(block.instructions)
+        for place, instruction in enumerate(block.instructions):
+            if _is_plain_copy(instruction) and instruction.writes()[0] in routine.carriers:
+                spans[instruction] = (1 << end) - (1 << start + 2 * place + 1)
+    return spans
+
+
 def _form_bundles(routine: Routine, temporaries: set[int]) -> dict[int, _Bundle]:
     bundles = _bundle_vectors(routine, temporaries)
-    for number, life in _lives(routine).items():
+    lives, equal = _lives(routine), _carried_spans(routine)
+    for copy, span in equal.items():
+        lives[copy.reads()[0]] |= span
+    for number, life in lives.items():
         bundle = bundles.setdefault(number, _Bundle({number: 0}))
         bundle.lives = bundle.lives or [0] * len(bundle.members)
         bundle.lives[bundle.members[number]] = life
@@ -116,7 +132,7 @@ def _form_bundles(routine: Routine, temporaries: set[int]) -> dict[int, _Bundle]
             for number in numbers:
                 uses[number] += 8 ** min(block.loop_depth, 6)
             if _is_plain_copy(instruction) and all(n in bundles and n not in routine.fixed for n in numbers):
-                _coalesce(bundles, *numbers)
+                _coalesce(bundles, numbers[0], numbers[1], equal.get(instruction, 0))
     for bundle in dict.fromkeys(bundles.values()):
         can_spill = any(n not in temporaries and n not in routine.fixed for n in bundle.members)
         length = sum(life.bit_count() for life in bundle.lives)

@@ -77,10 +77,10 @@ class _Writer:
             self._emit("ssy", label)
 
     def _write_block(self, block: Block, following: Block | None) -> None:
-        self.location = block.instructions[0].location
         self.places[_label(block)] = len(self.code)
-        if self.has_thread_counters and block in self.joins:
+        if self.has_thread_counters and block in self.joins:  # charged to the line before, whose lanes come apart
             self._emit("bsync", barrier=len(block.around))
+        self.location = block.instructions[0].location
         if self.has_thread_counters and block.yields:
             self._emit("yield")
         for instruction in block.instructions:

@@ -31,6 +31,7 @@ class Routine:
     is_kernel: bool
     blocks: list[Block] = field(default_factory=list)
     predicates: set[int] = field(default_factory=set)  # which virtual registers are predicates
+    carriers: set[int] = field(default_factory=set)  # which take a value along an edge, to a phi
     fixed: dict[int, int] = field(default_factory=dict)  # those that the calling convention places
     local_bytes: int = 0  # variables, then spills
     overflow_words: int = 0

@@ -50,6 +50,7 @@ class _Selector:
         self.routine.blocks = list(self.blocks.values())
         # A phi passes through a register of its own, so that the copies on an edge cannot disturb each other.
         self.carriers = {phi.result: self._new(phi.result)[0] for block in regions.order for phi in block.phis}
+        self.routine.carriers = {carrier.registers[0] for carrier in self.carriers.values()}
         if not self.routine.is_kernel:
             self._enter(function)
         for source, block in self.blocks.items():

@@ -51,7 +51,7 @@ def _facts(data: dict[str, Any]) -> Iterable[Text]:
         rate = quantity((read + written) / data["seconds"], "B/s")
         yield _fact("DRAM", f"{quantity(read, 'B')} read, {quantity(written, 'B')} written, {rate}")
         caches = [
-            f"{n.upper()} {quantity(memory[f'{n}_bytes'], 'B')} at {memory[f'{n}_hit_rate']:.0%} hits"
+            f"{n.upper()} {quantity(memory[f'{n}_bytes'], 'B')} ({memory[f'{n}_hit_rate']:.0%} hit)"
             for n in ("l1", "l2")
             if memory[f"{n}_bytes"]
         ]

@@ -4,7 +4,7 @@ from glassgpu.hardware.core import fetch, scoreboard
 from glassgpu.hardware.core.scoreboard import PENDING, REASON_BITS, TIME_SHIFT
 from glassgpu.hardware.core.state import Wave, WaveState
 from glassgpu.hardware.native import native
-from glassgpu.hardware.program import Counter, Reason
+from glassgpu.hardware.program import Action, Counter, Reason
 
 
 @native
@@ -36,13 +36,14 @@ def prepare(wave: Wave, now: int) -> None:
     entry = scoreboard.latest(wave, instruction.waits)
     if wave.must_replay:
         entry = max(entry, wave.scoreboard[Counter.STRONG_ACCESSES])
+    reason = Reason.FENCE if instruction.action == Action.MEMBAR else entry & REASON_BITS
     if entry >= PENDING:
-        park(wave, WaveState.ON_SCOREBOARD, entry & REASON_BITS)
+        park(wave, WaveState.ON_SCOREBOARD, reason)
         return
     wave.must_replay = False
     wave.state = WaveState.RUNNING
     wave.operands_at = entry >> TIME_SHIFT
-    charge(wave, entry & REASON_BITS, wave.operands_at)
+    charge(wave, reason, wave.operands_at)
     scheduler = wave.scheduler
     scheduler.sleeping |= 1 << wave.position
     slot = scheduler.slots[wave.position]

@@ -104,7 +104,7 @@ def run_channel(machine: Machine, number: int, until: int) -> None:
             if _due(l2) <= now:
                 _step(machine, l2, now)
             soonest = min(soonest, _due(l2))
-        now = max(now + 1, min(soonest, channel.command_at))
+        now = min(max(now + 1, soonest), max(now, channel.command_at))  # the channel may act on a miss at once
     channel.next_time = now
 
 

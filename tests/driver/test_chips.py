@@ -1,0 +1,106 @@
+"""Presets, settings, users' files and occupancy."""
+
+from pathlib import Path
+
+import pytest
+
+import glassgpu as gg
+from glassgpu import chips
+from glassgpu.chips import occupancy
+from glassgpu.chips.loading import read_settings
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("name", chips.preset_names())
+def test_every_value_names_a_listed_source_or_says_it_is_an_estimate(name):
+    manual = (ROOT / "docs/chips.md").read_text()
+    for key, setting in read_settings(name).items():
+        if key not in ("name", "title") and not setting.source.startswith(("estimate", "by design")):
+            assert setting.source.startswith("[") and setting.source[1:].split("]")[0] in manual, key
+
+
+@pytest.mark.parametrize(
+    ("name", "threads"), [("toy1", 1), ("toy16", 512), ("toy32", 2048), ("gtx480", 23040), ("rtx3070", 70656)]
+)
+def test_resident_threads(name, threads):
+    chip = chips.load(name)
+    assert chip.cores * chip.core.wave_slots * chip.core.wave_width == threads
+
+
+@pytest.mark.parametrize(("name", "gigabytes"), [("gtx480", 177.4), ("rtx3070", 448)])
+def test_published_bandwidth(name, gigabytes):
+    assert chips.load(name).dram.bytes_per_second / 1e9 == pytest.approx(gigabytes, rel=1e-3)
+
+
+@pytest.mark.parametrize("spelling", ["GTX 480", "gtx-480", "GeForce GTX 480", "NVIDIA GeForce GTX_480"])
+def test_spellings_of_a_name(spelling):
+    assert gg.GPU(spelling).name == "gtx480"
+
+
+@pytest.mark.parametrize(
+    ("chip", "settings", "words"),
+    [
+        ("gtx840", {}, "unknown chip 'gtx840'. Did you mean 'gtx480'"),
+        ("abacus", {}, "Choose from: gtx480"),
+        ("nowhere.toml", {}, "nowhere.toml: No such file"),
+        ("toy1", {"l1.byts": 0}, "unknown setting 'l1.byts'. Did you mean 'l1.bytes'"),
+        ("toy1", {"schedulers": 2}, "Did you mean 'core.schedulers'"),
+        ("toy1", {"core.policy": "round-robin"}, "Did you mean 'round_robin'"),
+        ("toy1", {"core.wave_width": 65}, "a whole number from 1 to 64, not 65"),
+        ("toy1", {"cores": 1.5}, "whole number"),
+        ("toy1", {"cores": True}, "whole number"),
+        ("toy1", {"clock_mhz": float("nan")}, "a number from"),
+        ("toy1", {"shared.banks": 12}, "a power of two"),
+        ("toy1", {"l2.slices": 5}, "l2.slices must be a multiple of dram.channels"),
+        ("toy1", {"units.fp32.shares": "integer"}, "pipelines of its own"),
+    ],
+)
+def test_bad_chips_are_refused(chip, settings, words):
+    with pytest.raises(gg.Error, match=words):
+        gg.GPU(chip, set=settings)
+
+
+def test_a_users_file_builds_on_a_preset_and_settings_build_on_it():
+    chip = chips.load(ROOT / "examples/small_caches.toml", {"l2": {"ways": 8}})
+    assert (chip.name, chip.cores, chip.l1.bytes, chip.l2.ways, chip.dram.scheduler) == (
+        "small_caches",
+        46,
+        16384,
+        8,
+        "in_order",
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("cores = 4", "'clock_mhz' is missing"),
+        ("cores = = 4", "line 1"),
+        ('base = "mine.toml"', "leads back to itself"),
+        ('base = "toy1"\nformat = 2', "reads chip format 1"),
+        ('base = "toy1"\n[core]\nwidth = 4', "mine.toml: unknown setting 'core.width'"),
+    ],
+)
+def test_bad_files_are_refused(tmp_path, text, words):
+    (tmp_path / "mine.toml").write_text(text)
+    with pytest.raises(gg.Error, match=words):
+        gg.GPU(tmp_path / "mine.toml")
+
+
+@pytest.mark.parametrize(
+    ("name", "threads", "registers", "shared", "blocks", "limiter"),
+    [
+        ("gtx480", 256, 20, 0, 6, "wave_slots"),
+        ("gtx480", 256, 21, 0, 5, "registers"),
+        ("gtx480", 64, 16, 0, 8, "block_slots"),
+        ("gtx480", 128, 16, 16385, 2, "shared_memory"),
+        ("rtx3070", 256, 40, 0, 6, "wave_slots"),
+        ("rtx3070", 256, 41, 0, 5, "registers"),
+        ("rtx3070", 33, 255, 0, 4, "registers"),
+        ("rtx3070", 128, 32, 25600, 3, "shared_memory"),
+    ],
+)
+def test_occupancy(name, threads, registers, shared, blocks, limiter):
+    fit = occupancy.calculate(chips.load(name), threads, registers, shared)
+    assert (fit.blocks, fit.limiter) == (blocks, limiter)

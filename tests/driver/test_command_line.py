@@ -1,0 +1,118 @@
+"""The command, as a process of its own."""
+
+import json
+import os
+import pty
+import re
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMMAND = [sys.executable, "-m", "glassgpu"]
+SAXPY = "run examples/saxpy.cu --grid 2 --block 32"
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+def glassgpu(line):
+    return subprocess.run([*COMMAND, *shlex.split(line)], capture_output=True, text=True, check=False)
+
+
+def test_run_takes_files_and_generated_arrays_and_saves_outputs(folder):
+    np.save("x.npy", np.arange(64, dtype=np.float32))
+    result = glassgpu(
+        f"{SAXPY} --gpu 'GTX 480' --set cores=1 64 a=-2 x.npy ones:8x8 -o y=y.npy -o all.npz --json r.json"
+    )
+    assert (result.returncode, result.stderr) == (0, "")
+    assert len(result.stdout.splitlines()) <= 24 and "y = [1, -1, -3, -5, ..., -123, -125]" in result.stdout
+    assert (np.load("y.npy") == (1 - 2 * np.arange(64)).reshape(8, 8)).all() and list(np.load("all.npz")) == ["x", "y"]
+    assert json.loads(Path("r.json").read_text())["gpu"] == "gtx480"
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "words"),
+    [
+        (f"{SAXPY} 65 2 ones:64 ones:64", 1, "device fault: examples/saxpy.cu:4: in saxpy, thread (0, 0, 0)"),
+        (f"{SAXPY} 64 2 ones:64", 2, "takes 4 arguments"),
+        (f"{SAXPY} 64 2 one:64 ones:64", 2, "Did you mean 'ones'"),
+        (f"{SAXPY} 64 2 absent.npy ones:64", 2, "absent.npy: No such file"),
+        (f"{SAXPY} 64 2 ones:64 ones:64 -o y=absent/y.npy", 2, "no such folder"),
+        (f"{SAXPY} --set l2.byte=0", 2, "Did you mean 'l2.bytes'"),
+        ("run examples/transpose.cu", 2, "choose a kernel with --kernel: naive, tiled, padded"),
+        ("gpus rtx3700", 2, "Did you mean 'rtx3070'"),
+    ],
+)
+def test_errors_go_to_standard_error_with_a_status(folder, line, status, words):
+    result = glassgpu(line)
+    assert (
+        (result.returncode, result.stdout) == (status, "")
+        and words in result.stderr
+        and "Traceback" not in result.stderr
+    )
+
+
+def test_occupancy_and_gpus():
+    assert (
+        "Occupancy 83%: 5 blocks, 40 of 48 waves in a core, limited by registers"
+        in glassgpu("occupancy --gpu gtx480 --block 256 --registers 21").stdout
+    )
+    assert re.search(r"toy16 .* 16 +1,000 +256 ", glassgpu("gpus").stdout)
+    assert re.search(r"clock_mhz +1401 +\[WIKI\]", glassgpu("gpus gtx480").stdout)
+
+
+def test_help_imports_nothing_heavy():
+    result = subprocess.run(
+        [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"], capture_output=True, text=True, check=True
+    )
+    assert "disasm" in result.stdout and not re.search(r"numpy|llvmlite|numba", result.stderr)
+
+
+def test_a_long_run_shows_progress_and_ctrl_c_says_where_the_waves_were(folder):
+    Path("long.cu").write_text("__global__ void k(int *a) {\n for (;;) atomicAdd(a, 1);\n}")
+    ours, theirs = pty.openpty()
+    command = [*COMMAND, *shlex.split("run long.cu --grid 99 --block 64 zeros:1")]
+    with subprocess.Popen(
+        command, stderr=theirs, env=os.environ | {"TERM": "xterm"}, preexec_fn=restore_ctrl_c
+    ) as process:
+        os.close(theirs)
+        shown = b""
+        while b"cycle" not in shown:
+            shown += os.read(ours, 4096)
+        process.send_signal(signal.SIGINT)
+        while b"long.cu:2" not in shown:
+            shown += os.read(ours, 4096)
+    os.close(ours)
+    assert process.returncode == 130 and b"0 of 99 blocks done. The waves were" in shown
+
+
+def restore_ctrl_c():
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/usage.md", "docs/chips.md", "docs/machine-code.md"])
+def test_the_manuals_samples_run(folder, page):
+    text = (ROOT / page).read_text()
+    commands = re.findall(r"(?m)^glassgpu (.*)", text)
+    assert commands
+    for line in commands:
+        assert glassgpu(line).returncode == 0, line
+    for sample in re.findall(r"(?s)```python\n(.*?)```", text):
+        exec(sample, {})
+
+
+def test_the_transpose_example_gets_faster(capsys):
+    script = ROOT / "examples/transpose.py"
+    exec(script.read_text(), {"__file__": str(script)})
+    times = np.array(re.findall(r"([\d.]+) us", capsys.readouterr().out), float).reshape(2, 3)
+    assert (times.argmin(axis=1) == 2).all()

@@ -1,0 +1,81 @@
+"""The compiler's clean-ups, seen in the code that it writes."""
+
+import re
+
+import harness
+import numpy as np
+import pytest
+
+import glassgpu as gg
+
+
+def compiled(body, chip="gtx480", bounds="", **settings):
+    source = f"__global__ void {bounds} k(float *a, int n) {{ int t = threadIdx.x; {body} }}"
+    return harness.small_gpu(chip, **settings).compile(source, language="cuda")["k"]
+
+
+def opcodes(text):
+    return re.findall(r"(?m)^\s+(?:\[\S+\])?\s*(?:@\S+ )?([A-Z][\w.]*)", text)
+
+
+def shader_opcodes(body):
+    source = f"layout(local_size_x = 32) in; buffer B {{ float a[]; }}; uniform float s; void main() {{ uint t = gl_LocalInvocationID.x; {body} }}"
+    return opcodes(gg.GPU("gtx480").compile(source, language="glsl").listing())
+
+
+def test_constants_fold_and_dead_and_repeated_work_goes():
+    found = shader_opcodes(
+        "float unused = sin(a[t]); float k = sqrt(16.0); a[t] = sqrt(s) * k + (k > 3 ? sqrt(s) : cos(s));"
+    )
+    assert [name for name in found if name.startswith(("MUFU", "F", "LD"))] == ["MUFU.SQRT", "FFMA"]
+
+
+def test_precise_arithmetic_is_not_fused():
+    assert {"FMUL", "FADD"} <= set(shader_opcodes("precise float x = a[t] * s + 1; a[t] = x;"))
+    assert "FFMA" not in opcodes(compiled("a[t] = __fadd_rn(__fmul_rn(a[t], a[0]), 1);").listing())
+
+
+def test_invariants_leave_the_loop():
+    found = shader_opcodes("float x = 0; uint i = 0; do { x = x * 0.5 + sqrt(s); } while (++i < t); a[t] = x;")
+    assert found.index("MUFU.SQRT") < found.index("SSY") < found.index("FFMA")
+
+
+def test_a_short_branch_becomes_guards():
+    listing = compiled("if (t & 1) a[t] = 1; else a[t + 32] += 2;").listing()
+    assert not {"BRA", "SSY"} & set(opcodes(listing)) and re.search(r"@!?P\d LDG", listing)
+
+
+def test_a_uniform_branch_needs_no_reconvergence():
+    body = "for (int i = 0; i < {}; ++i) a[t] = sqrtf(a[i]); a[0] = 1;"
+    assert "SSY" not in opcodes(compiled(body.format("n")).listing())
+    assert "SSY" in opcodes(compiled(body.format("t")).listing())
+
+
+def test_offsets_go_into_addresses_and_loads_start_early():
+    listing = compiled("a[t] = a[t + 1] * 2 + a[t + 2] * 3 + a[t + 3];").listing()
+    assert sorted(re.findall(r"LDG R\d+, \[R\d+\+(\w+)\]", listing)) == ["0x4", "0x8", "0xc"]
+    assert "LDG LDG LDG F" in " ".join(opcodes(listing))
+
+
+def test_a_loop_carries_its_values_without_copies():
+    body = "float x = t, y = 1;\n#pragma unroll 1\nfor (int i = 0; i < n; ++i) { x = x * x + 1; y = y * x; }\n a[t] = x + y;"
+    loop = re.search(r"(?s)(\.L\d+):(?:(?!\.L\d+:).)*BRA \1", compiled(body).listing())[0]
+    assert "MOV" not in opcodes(loop)
+
+
+@pytest.mark.parametrize(
+    ("bounds", "settings", "most"),
+    [("", {}, 63), ("__launch_bounds__(1024)", {}, 32), ("", {"limits__thread_registers": 16}, 16)],
+)
+def test_what_does_not_fit_in_registers_is_spilled(bounds, settings, most):
+    body = """float v[80];
+        _Pragma("unroll") for (int i = 0; i < 80; ++i) v[i] = a[t + 32 * i];
+        __syncthreads();
+        _Pragma("unroll") for (int i = 0; i < 80; ++i) a[t + 32 * i] = v[79 - i] - v[i * 7 % 80];"""
+    kernel = compiled(body, bounds=bounds, **settings)
+    data = np.random.default_rng(5).random((80, 32), np.float32)
+    expected = data[::-1] - data[np.arange(80) * 7 % 80]
+    report = kernel[1, 32](data, 0).to_dict()
+    assert (data == expected).all()
+    assert kernel.registers <= most and report["local_bytes"] > 0 and {"STL", "LDL"} <= set(opcodes(kernel.listing()))
+    assert "STL" not in opcodes(compiled(body, "rtx3070").listing())

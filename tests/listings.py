@@ -1,0 +1,42 @@
+"""Runs a few lines of machine code, for tests of exact timing."""
+
+import harness
+import numpy as np
+
+HEAD = """.kernel test
+.parameter data kind=pointer
+.shared 16384
+.stack 64
+"""
+# R0 is the thread's number, R2 and R3 hold the address of `data`, and R1 is the block's number. The sleep lets all settle.
+PRELUDE = """S2R R0, SR_TID.X
+S2R R1, SR_CTAID.X
+MOV R2, c[0x0][0x160]
+MOV R3, c[0x0][0x164]
+NANOSLEEP 200
+"""
+IDEAL_FETCH = {"instruction_cache__always_hits": True, "constant_cache__always_hits": True}
+
+
+class Run:
+    """`body` has instructions separated by semicolons or lines. `stalls(n)` gives the waits of its nth."""
+
+    def __init__(self, chip, body, threads=1, blocks=1, words=1 << 16, launches=1, prelude=PRELUDE, **settings):
+        self.gpu = harness.small_gpu(chip, **{"cores": 1, "core__hazards": "scoreboard"} | IDEAL_FETCH | settings)
+        self.chip = self.gpu._device.chip
+        lines = [line.strip() for line in body.replace(";", "\n").splitlines() if line.strip()]
+        kernel = self.gpu.compile(HEAD + prelude + "\n".join(lines) + "\nEXIT", language="sass")["test"]
+        data = self.gpu.array(np.zeros(words, np.uint32))
+        for _ in range(launches):
+            self.report = kernel[blocks, threads](data).to_dict()
+        self.data, self.memory = data.get(), self.report["memory"]
+        first = (HEAD + prelude).count("\n") + 1
+        self.lines = {line["line"] - first: line for line in self.report["lines"]}
+        assert sum(self.report["stalls"].values()) == self.report["wave_cycles"]
+
+    def stalls(self, number):
+        return {reason: cycles for reason, cycles in self.lines[number]["stalls"].items() if reason != "issue"}
+
+    def gap(self, number):
+        """Clocks from the previous instruction's issue to this one's, summed over the waves."""
+        return self.lines[number]["wave_cycles"]
