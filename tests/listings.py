@@ -8,7 +8,7 @@ HEAD = """.kernel test
 .shared 16384
 .stack 64
 """
-# R0 is the thread's number, R2 and R3 hold the address of `data`, and R1 is the block's number. The sleep lets all settle.
+# R0 is the thread's number, R1 the block's, and R2 and R3 the address of `data`. The sleep lets them all arrive.
 PRELUDE = """S2R R0, SR_TID.X
 S2R R1, SR_CTAID.X
 MOV R2, c[0x0][0x160]

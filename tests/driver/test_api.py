@@ -150,7 +150,7 @@ def test_structs_symbols_defines_and_null(gpu):
         module.symbol("table").set([1, 2, 3, 4])
     with pytest.raises(gg.LaunchError, match="Did you mean 'table'"):
         module.symbol("tabel")
-    with pytest.raises(gg.LaunchError, match="no kernel named 'K'. Did you mean 'k'"):
+    with pytest.raises(gg.LaunchError, match=r"no kernel named 'K'\. Did you mean 'k'"):
         module["K"]
 
 

@@ -112,15 +112,17 @@ def test_a_taken_branch_costs_its_latency():
 
 
 def test_a_barrier_holds_waves_until_the_last_arrives():
-    body = "ISETP.LT P0, R0, 8; @P0 BRA meet; NANOSLEEP 500; meet: BAR.SYNC 0, 0; CS2R.CLOCK R4; IMAD.WIDE R2, R0, 4, R2; STG [R2], R4"
+    body = """ISETP.LT P0, R0, 8; @P0 BRA meet; NANOSLEEP 500; meet: BAR.SYNC 0, 0
+              CS2R.CLOCK R4; IMAD.WIDE R2, R0, 4, R2; STG [R2], R4"""
     run = Run("toy16", body, threads=16, core__policy="round_robin")
     assert abs(int(run.data[0]) - int(run.data[8])) == 1
     assert run.stalls(3)["sleep"] == 499 and run.stalls(3)["barrier"] >= 500
 
 
 def test_divergent_sides_run_one_after_the_other():
-    body = """SSY join; LOP3.LUT R4, 0x0b, RZ, RZ, 0xf0; SHR.U32 R4, R4, R0; LOP3.LUT R4, R4, 1, RZ, 0xc0; ISETP.NE P0, R4, RZ
-              @P0 BRA taken; MOV R5, 2; SYNC join; taken: MOV R5, 1; SYNC join; join: IMAD.WIDE R2, R0, 4, R2; STG [R2], R5"""
+    body = """SSY join; MOV R4, 0b1011; SHR.U32 R4, R4, R0; LOP3.LUT R4, R4, 1, RZ, 0xc0; ISETP.NE P0, R4, RZ
+              @P0 BRA taken; MOV R5, 2; SYNC join; taken: MOV R5, 1; SYNC join
+              join: IMAD.WIDE R2, R0, 4, R2; STG [R2], R5"""
     run = Run("toy16", body, threads=8)
     assert run.data[:8].tolist() == [1, 1, 2, 1, 2, 2, 2, 2]
     assert [run.lines[n]["lane_utilization"] for n in (6, 8, 10)] == [5 / 8, 3 / 8, 1]

@@ -104,7 +104,10 @@ def test_multiply_adds_come_close_to_the_published_peak(chip, gflops):
 
 @pytest.mark.parametrize("chip", ["gtx480", "rtx3070"])
 def test_a_stream_of_reads_comes_close_to_the_memory_bandwidth(chip):
-    source = "__global__ void read(float4 *x) { x += blockIdx.x * 256 + threadIdx.x; float4 v = *x; if (v.x + v.y + v.z + v.w) x->x = 0; }"
+    source = """__global__ void read(float4 *x) {
+        float4 v = x[blockIdx.x * 256 + threadIdx.x];
+        if (v.x + v.y + v.z + v.w) x->x = 0;
+    }"""
     data = np.zeros(1 << 21, np.float32)
     report = gg.GPU(chip, set={"launch.latency": 0}).compile(source, language="cuda")["read"][2048, 256](data)
     assert 0.8 < data.nbytes / report.seconds / chips.load(chip).dram.bytes_per_second <= 1
@@ -139,7 +142,8 @@ WAITS = {
         flags[blockIdx.x] = 40;""",
     "a barrier reached from two branches": """
         if (threadIdx.x & 1) { atomicAdd((int *)flags + blockIdx.x, 1); asm volatile("barrier.sync 0;"); }
-        else { asm volatile("barrier.sync 0;"); if (flags[blockIdx.x] >= 20) atomicAdd((int *)flags + blockIdx.x, 1); }""",
+        else { asm volatile("barrier.sync 0;");
+               if (flags[blockIdx.x] >= 20) atomicAdd((int *)flags + blockIdx.x, 1); }""",
 }
 
 
@@ -155,7 +159,8 @@ def test_threads_that_wait_for_each_other_finish(case, settings):
 
 
 def test_lanes_meet_again_after_a_loop():
-    source = "__global__ void k(int *a) { int v = threadIdx.x; while (v > 1) v = v & 1 ? 3 * v + 1 : v / 2;\n a[threadIdx.x] = v; }"
+    source = """__global__ void k(int *a) { int v = threadIdx.x; while (v > 1) v = v & 1 ? 3 * v + 1 : v / 2;
+                a[threadIdx.x] = v; }"""
     for chip in ("rtx3070", "gtx480"):
         report = harness.small_gpu(chip).compile(source, language="cuda")["k"][1, 32](np.zeros(32, np.int32))
         assert [line["lane_utilization"] for line in report.to_dict()["lines"] if line["line"] == 2] == [1]

@@ -19,7 +19,8 @@ def opcodes(text):
 
 
 def shader_opcodes(body):
-    source = f"layout(local_size_x = 32) in; buffer B {{ float a[]; }}; uniform float s; void main() {{ uint t = gl_LocalInvocationID.x; {body} }}"
+    source = f"""layout(local_size_x = 32) in; buffer B {{ float a[]; }}; uniform float s;
+                 void main() {{ uint t = gl_LocalInvocationID.x; {body} }}"""
     return opcodes(gg.GPU("gtx480").compile(source, language="glsl").listing())
 
 
@@ -58,7 +59,9 @@ def test_offsets_go_into_addresses_and_loads_start_early():
 
 
 def test_a_loop_carries_its_values_without_copies():
-    body = "float x = t, y = 1;\n#pragma unroll 1\nfor (int i = 0; i < n; ++i) { x = x * x + 1; y = y * x; }\n a[t] = x + y;"
+    body = """float x = t, y = 1;
+        _Pragma("unroll 1") for (int i = 0; i < n; ++i) { x = x * x + 1; y = y * x; }
+        a[t] = x + y;"""
     loop = re.search(r"(?s)(\.L\d+):(?:(?!\.L\d+:).)*BRA \1", compiled(body).listing())[0]
     assert "MOV" not in opcodes(loop)
 

@@ -19,7 +19,10 @@ RICH = """
 __constant__ float weights[4] = {1, 2, 3, 4};
 __device__ int calls;
 __device__ int *where = &calls;
-__device__ __noinline__ int fibonacci(int n) { atomicAdd(where, 1); return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2); }
+__device__ __noinline__ int fibonacci(int n) {
+    atomicAdd(where, 1);
+    return n < 2 ? n : fibonacci(n - 1) + fibonacci(n - 2);
+}
 __device__ int twice(int n) { return 2 * n; }
 __device__ int (*table[2])(int) = {fibonacci, twice};
 template <int N> __global__ void rich(double *out, float shift) {

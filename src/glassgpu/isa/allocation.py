@@ -180,6 +180,9 @@ def _try_to_assign(routine: Routine, limit: int, temporaries: set[int]) -> list[
             bases = range(routine.fixed[first], routine.fixed[first] + 1)
         base = next((b for b in bases if not any(taken[b + p] & life for p, life in enumerate(bundle.lives))), None)
         if base is None:
+            is_free, begins = start(bundle)
+            for held in holders.values() if is_free else ():  # bundles come in order, so what has ended is no rival
+                held[:] = [other for other in held if other.base >= 0 and max(other.lives).bit_length() >= begins]
             options = {b: rivals(bundle, b) for b in bases if not b <= STACK_POINTER < b + size}
             base = min(options, key=lambda b: sum(rival.weight for rival in options[b]))
             if sum(rival.weight for rival in options[base]) >= bundle.weight:
