@@ -37,6 +37,7 @@ class RandomProgram:
     def __init__(self, seed, structured):
         self.random, self.structured = random.Random(seed), structured
         self.module, self.code, (words, self.counter), thread = new_kernel(2)
+        self.module.has_subgroups = structured
         self.own = self.code.emit("madwide.u32", thread, 4 * WORDS, words)
         self.callees, self.loops, self.labels = [], [], []
         kernel = self.code, self.own, self.counter

@@ -190,6 +190,16 @@ def test_compile_errors_give_file_line_and_words(gpu, tmp_path):
             gpu.compile(source, **options)
 
 
+def test_relative_paths_follow_the_working_folder(gpu, tmp_path, monkeypatch):
+    for value in "12":
+        (tmp_path / value).mkdir()
+        monkeypatch.chdir(tmp_path / value)
+        Path("value.h").write_text(f"#define VALUE {value}")
+        Path("k.cu").write_text('#include "value.h"\n__global__ void k(int *a) { *a = VALUE; }')
+        report = gpu.compile("k.cu")["k"][1, 1](out := np.zeros(1, np.int32))
+        assert out == int(value) and report.to_dict()["lines"][0]["file"] == "k.cu"
+
+
 def test_a_report_has_the_promised_fields(saxpy, tmp_path):
     report = saxpy[2, 32](48, 2.0, ones(), ones())
     data = report.to_dict()
@@ -229,6 +239,17 @@ def test_a_host_write_leaves_l2(gpu, saxpy):
     assert [kibibytes_read(), kibibytes_read()] == [32, 0]
     x.set(ones(4096))
     assert kibibytes_read() == 16
+
+
+def test_the_heap_fills_and_empties(gpu):
+    source = """__global__ void k(void **blocks, int size) {
+        if (size) blocks[threadIdx.x] = malloc(size); else free(blocks[threadIdx.x]); }"""
+    kernel, blocks = gpu.compile(source, language="cuda")["k"], np.zeros(64, np.uint64)
+    for size, count in ((1 << 20, 8), (3, 64), (2 << 20, 4)):
+        kernel[1, 64](blocks, size)
+        given = np.sort(blocks[blocks != 0])
+        assert len(given) == count and np.diff(given).min() >= size and not (given % 16).any()
+        kernel[1, 64](blocks, 0)
 
 
 def test_memory_is_limited_and_comes_back():

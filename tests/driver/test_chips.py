@@ -1,12 +1,14 @@
 """Presets, settings, users' files and occupancy."""
 
+import dataclasses
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import glassgpu as gg
 from glassgpu import chips
-from glassgpu.chips import occupancy
+from glassgpu.chips import Chip, occupancy
 from glassgpu.chips.loading import read_settings
 
 ROOT = Path(__file__).parents[2]
@@ -45,6 +47,7 @@ def test_spellings_of_a_name(spelling):
         ("abacus", {}, "Choose from: gtx480"),
         ("nowhere.toml", {}, "nowhere.toml: No such file"),
         ("toy1", {"l1.byts": 0}, "unknown setting 'l1.byts'. Did you mean 'l1.bytes'"),
+        ("toy1", {"l1.size": 0}, "Did you mean 'l1."),
         ("toy1", {"schedulers": 2}, "Did you mean 'core.schedulers'"),
         ("toy1", {"core.policy": "round-robin"}, "Did you mean 'round_robin'"),
         ("toy1", {"core.wave_width": 65}, "a whole number from 1 to 64, not 65"),
@@ -59,6 +62,31 @@ def test_spellings_of_a_name(spelling):
 def test_bad_chips_are_refused(chip, settings, words):
     with pytest.raises(gg.Error, match=words):
         gg.GPU(chip, set=settings)
+
+
+@pytest.mark.parametrize("extreme", [0, 1])
+def test_every_number_runs_or_is_refused_at_either_end_of_its_range(extreme):
+    listing = ".kernel k\n.shared 4\n.parameter a kind=pointer\nMOV R2, c[0][0x160]\nMOV R3, c[0][0x164]\n"
+    listing += "LDG R0, [R2]\nSTS [RZ], R0\nLDS R0, [RZ]\nIADD R0, R0, 1\nATOMG.ADD RZ, [R2], R0\nEXIT"
+    ran = 0
+    for key, limits in ranges(Chip):
+        value = np.array([20], np.int32)
+        try:
+            gpu = gg.GPU("gtx480", set={"cores": 1, "core.hazards": "control_codes", key: limits[extreme]})
+            gpu.compile(listing, language="sass")["k"][1, 1](value)
+        except gg.Error:
+            continue
+        assert value == 41, key
+        ran += 1
+    assert ran > 80
+
+
+def ranges(section, prefix=""):
+    for field in dataclasses.fields(section):
+        if dataclasses.is_dataclass(field.type):
+            yield from ranges(field.type, f"{prefix}{field.name}.")
+        elif hasattr(field.type, "__metadata__"):
+            yield prefix + field.name, field.type.__metadata__[0]
 
 
 def test_a_users_file_builds_on_a_preset_and_settings_build_on_it():

@@ -96,6 +96,22 @@ def test_a_long_run_shows_progress_and_ctrl_c_says_where_the_waves_were(folder):
     assert process.returncode == 130 and b"0 of 99 blocks done. The waves were" in shown
 
 
+def test_ctrl_c_while_cuda_compiles_leaves_python_running(folder):
+    os.mkfifo("held.h")  # the compiler is known to be at work once it has opened this
+    Path("k.cu").write_text('#define HELD "held.h"\n#include HELD\n')
+    script = """import glassgpu as gg
+try:
+    gg.GPU().compile("k.cu")
+except KeyboardInterrupt:
+    print(*gg.GPU().compile("examples/saxpy.cu"))"""
+    with (
+        subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, preexec_fn=restore_ctrl_c) as process,
+        open("held.h", "w"),
+    ):
+        process.send_signal(signal.SIGINT)
+        assert process.communicate()[0] == b"saxpy\n"
+
+
 def restore_ctrl_c():
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # a shell's background jobs ignore it
 

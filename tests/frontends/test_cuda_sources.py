@@ -165,6 +165,5 @@ def test_errors_name_their_line_and_cause(text, words):
 
 def test_without_nvrtc_the_error_points_to_ptx(monkeypatch):
     monkeypatch.setattr(nvrtc, "_installed", lambda parts: [])
-    monkeypatch.setattr(nvrtc, "_library", nvrtc._library.__wrapped__)
     with pytest.raises(CompileError, match="PTX still works"):
         harness.translate("__global__ void k() {}", "cuda")

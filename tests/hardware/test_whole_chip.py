@@ -6,6 +6,7 @@ from pathlib import Path
 import harness
 import numpy as np
 import pytest
+from listings import Run
 
 import glassgpu as gg
 from glassgpu import chips
@@ -156,6 +157,39 @@ def test_threads_that_wait_for_each_other_finish(case, settings):
     module = harness.translate(f"__global__ void wait(volatile int *flags) {{ {WAITS[case]} }}", "cuda")
     harness.load(harness.small_gpu("rtx3070", **settings), module)["wait"][3, 40](flags)
     assert flags.tolist() == [40] * 3
+
+
+LOCKS = {
+    "test before setting": "while (atomicExch(lock, 1)) while (*(volatile int *)lock) {}",
+    "uneven back-off": "while (atomicCAS(lock, 0, 1)) for (int i = 0; i < threadIdx.x % 4; ++i) __nanosleep(10);",
+    "back-off by the clock": "while (atomicCAS(lock, 0, 1)) for (auto t = clock64(); clock64() - t < 100;) {}",
+    "a call": "int got; while (!try_lock(lock, &got)) {}",
+    "a call that answers through memory": "int got; do try_lock(lock, &got); while (!got);",
+    "beside a vote": "total[1] = __activemask() & 0; while (atomicCAS(lock, 0, 1)) {}",
+}
+
+
+@pytest.mark.parametrize("mode", ["timed", "functional"])
+@pytest.mark.parametrize("case", LOCKS)
+def test_other_ways_to_take_a_lock(case, mode):
+    source = f"""__device__ __noinline__ int try_lock(int *lock, int *got) {{ return *got = !atomicCAS(lock, 0, 1); }}
+        __global__ void k(int *lock, volatile int *total) {{
+            {LOCKS[case]}
+            *total = *total + 1; __threadfence(); atomicExch(lock, 0); }}"""
+    lock, total = np.zeros((2, 2), np.int32)
+    harness.small_gpu("rtx3070", mode).compile(source, language="cuda")["k"][2, 40](lock, total)
+    assert total[0] == 80
+
+
+@pytest.mark.parametrize("chip", ["rtx3070", "gtx480"])
+@pytest.mark.parametrize(
+    ("opcode", "unit"), [("FMUL", "fp32"), ("DMUL", "fp64"), ("IMUL", "multiply"), ("SHL", "integer")]
+)
+def test_the_bound_names_the_work_and_not_the_lanes_that_it_borrows(chip, opcode, unit):
+    body = "".join(f"{opcode} R{4 + n % 8 * 2}, R2, R2;" for n in range(400))
+    report = Run(chip, body, threads=512, launch__latency=0).report
+    busiest = max(set(report["utilization"]) - {"issue"}, key=report["utilization"].get)
+    assert busiest == unit and report["bound"]["by"] in (unit, "issue")
 
 
 def test_lanes_meet_again_after_a_loop():

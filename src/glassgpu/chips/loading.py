@@ -49,10 +49,15 @@ def read_settings(chip: str | os.PathLike[str], overrides: Mapping[str, Any] | N
         settings[key] = Setting(value, "set by the user", "")
     for key, setting in settings.items():
         if key not in _KNOWN_KEYS:
-            endings = [known for known in _KNOWN_KEYS if known.endswith(f".{key}")]
-            hint = f"Did you mean {' or '.join(map(repr, endings))}?" if endings else suggestion(key, _KNOWN_KEYS)
-            raise Error(f"{setting.origin}unknown setting '{key}'. {hint}")
+            raise Error(f"{setting.origin}unknown setting '{key}'. {_hint(key)}")
     return settings
+
+
+def _hint(key: str) -> str:
+    if endings := [known for known in _KNOWN_KEYS if known.endswith(f".{key}")]:
+        return f"Did you mean {' or '.join(map(repr, endings))}?"
+    section = key.rpartition(".")[0]
+    return suggestion(key, [known for known in _KNOWN_KEYS if known.startswith(f"{section}.")] or _KNOWN_KEYS)
 
 
 def _find(name: str, folder: Path) -> Path:

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import glassgpu as gg
+from glassgpu.cli import INTERRUPTED
 from glassgpu.cli.options import choose_kernel, parse_defines, parse_pairs, parse_size
 
 app = typer.Typer(
@@ -16,7 +17,6 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_INTERRUPTED = 130
 _DEFAULT_CHIP = "rtx3070"
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A .cu, .ptx, .comp, .hlsl, .slang, .spv or .sass file.")]
@@ -88,7 +88,7 @@ def run(
         report = launch(*given.positional, **given.named)
     except KeyboardInterrupt as interrupt:
         print(f"\nInterrupted. {interrupt}".rstrip(), file=sys.stderr)
-        raise typer.Exit(_INTERRUPTED) from None
+        raise typer.Exit(INTERRUPTED) from None
     given.save()
     if json:
         replace_file(json, report._json())

@@ -7,7 +7,7 @@ import numpy as np
 from glassgpu.chips.occupancy import Occupancy
 from glassgpu.driver.loading import LoadedKernel, Shape
 from glassgpu.hardware.memory.dram import TICKS
-from glassgpu.hardware.program import Reason
+from glassgpu.hardware.program import Reason, Unit
 from glassgpu.hardware.wiring import Board
 from glassgpu.report import FORMAT
 from glassgpu.report.bounds import find_bound
@@ -52,7 +52,7 @@ def gather(kernel: LoadedKernel, shape: Shape, fit: Occupancy, board: Board) -> 
         "lines": _lines(kernel, is_timed),
     }
     if is_timed:
-        _add_timing(data, board, profile)
+        _add_timing(data, board, kernel.executable.rows)
     return data
 
 
@@ -81,8 +81,22 @@ def _lines(kernel: LoadedKernel, is_timed: bool) -> list[dict[str, Any]]:
     return sorted(lines, key=lambda line: (-line["wave_cycles"], -line["warp_instructions"]))
 
 
-def _add_timing(data: dict[str, Any], board: Board, profile: np.ndarray) -> None:
-    chip, machine = board.chip, board.machine
+def _unit_loads(board: Board, rows: np.ndarray, core_cycles: int) -> dict[str, float]:
+    """Each class of work, as a share of the pipelines that it may use. On shared ones, the largest stands for all."""
+    units, ports = board.chip.units.pipelined(), board.machine.cores[0].schedulers[0].ports
+    busy = {u.name.lower(): ports[u].interval * int(rows["profile"]["issued"][rows["unit"] == u].sum()) for u in Unit}
+    loads = {"load_store": _share(busy["load_store"], core_cycles)}
+    for name, unit in units.items():
+        pipelines = units[unit.shares or name].count + (units[unit.overflow].count if unit.overflow else 0)
+        loads[name] = _share(busy[name], core_cycles * pipelines)
+    for owner in (name for name, unit in units.items() if not unit.shares):
+        sharers = [name for name, unit in units.items() if (unit.shares or name) == owner]
+        loads[max(sharers, key=loads.__getitem__)] = sum(loads[name] for name in sharers)
+    return loads
+
+
+def _add_timing(data: dict[str, Any], board: Board, rows: np.ndarray) -> None:
+    chip, machine, profile = board.chip, board.machine, rows["profile"]
     cores, channels = machine.cores.array(chip.cores), machine.channels.array(chip.dram.channels)
     caches = [machine.slices[number].cache for number in range(chip.l2.slices)]
     l2_hits, l2_misses = sum(cache.hits for cache in caches), sum(cache.misses for cache in caches)
@@ -108,8 +122,7 @@ def _add_timing(data: dict[str, Any], board: Board, profile: np.ndarray) -> None
         "shared_bank_conflicts": int(cores["load_store"]["bank_conflicts"].sum()),
     }
     busy = {"issue": _share(data["stalls"]["issue"], core_cycles * chip.core.schedulers)}
-    for name, pipelines in board.pipelines.items():
-        busy[name] = _share(pipelines["busy_cycles"].sum(), cycles * pipelines.size)
+    busy |= _unit_loads(board, rows, core_cycles)
     busy["l1_and_shared"] = _share(cores["load_store"]["busy_cycles"].sum(), core_cycles)
     busy["crossbar"] = _share(max(cores["send_cycles"].sum(), cores["receive_cycles"].sum()), core_cycles)
     slices = machine.slices.array(chip.l2.slices)["busy_cycles"]

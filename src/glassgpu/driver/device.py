@@ -5,7 +5,8 @@ import weakref
 from typing import Any
 
 from glassgpu.chips import Chip
-from glassgpu.driver.memory import Allocation, DeviceMemory
+from glassgpu.driver.heap import Heap
+from glassgpu.driver.memory import DeviceMemory
 from glassgpu.hardware.memory import l2
 from glassgpu.hardware.native.library import compiled
 from glassgpu.hardware.native.primitives import words_at
@@ -19,8 +20,7 @@ class Device:
         self._board: Board | None = None
         written = self._written = set[tuple[int, int]]()
         self.memory = DeviceMemory(chip.dram.mebibytes << 20, lambda address, size: written.add((address, size)))
-        self.heap: dict[int, Allocation] = {}  # what kernels have taken with malloc
-        self.heap_used = 0
+        self.heap = Heap(self.memory)
         self.window: int | None = None  # cycles, if shorter than the longest that is safe; it changes only speed
 
     def allocate(self, owner: Any, size: int, name: str) -> int:

@@ -4,6 +4,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from glassgpu.driver.loading import LoadedKernel, Shape
 from glassgpu.errors import DeviceFault
 from glassgpu.hardware.clock import Status
@@ -35,9 +37,12 @@ def lanes_of(mask: int) -> list[int]:
     return [lane for lane in range(64) if mask >> lane & 1]
 
 
-def read_operand(wave: Wave, operand: Operand, lane: int) -> int:
-    words = (source_row(wave, number)[lane] for number in operand.registers if number != RZ)
-    return operand.value + sum(word << 32 * place for place, word in enumerate(words))
+def read_operand(wave: Wave, operand: Operand) -> list[int]:
+    """Its value in each lane."""
+    values = np.full(wave.core.machine.width, operand.value, np.uint64)
+    for place, number in enumerate(n for n in operand.registers if n != RZ):
+        values |= source_row(wave, number).array(len(values)).astype(np.uint64) << 32 * place
+    return values.tolist()
 
 
 class Diagnosis:
@@ -127,7 +132,7 @@ class Diagnosis:
                 {n for other in circling for n in self._instructions[other].writes()},
             )
             if changing.isdisjoint(poll.sources[0].registers):
-                address = read_operand(wave, poll.sources[0], lane) + poll.offset
+                address = read_operand(wave, poll.sources[0])[lane] + poll.offset
             elif wave.strong_low < wave.strong_high:
                 address = wave.strong_low
             deed += f", waiting on address {address:#x}" if address is not None else ""

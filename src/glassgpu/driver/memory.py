@@ -46,10 +46,10 @@ class DeviceMemory:
         self._released: list[Allocation] = []
         self.allocations: dict[int, Allocation] = {}
 
-    def allocate(self, size: int, name: str, least_gap: int = _LEAST_GAP) -> Allocation:
+    def allocate(self, size: int, name: str) -> Allocation:
         """It starts as zeros."""
         self._reclaim()
-        span = align(size + max(size, least_gap), _ALIGNMENT)
+        span = align(size + max(size, _LEAST_GAP), _ALIGNMENT)
         place = next((n for n, (start, end) in enumerate(self._holes) if end - start >= span), None)
         if place is None or self.used + size > self.capacity:
             raise LaunchError(
@@ -103,11 +103,9 @@ class DeviceMemory:
         )
 
     def nearest(self, address: int) -> Allocation | None:
-        def distance(allocation: Allocation) -> int:
-            return max(allocation.address - address, address - allocation.address - allocation.size)
-
-        closest = min(list(self.allocations.values()), key=distance, default=None)
-        return closest if closest and distance(closest) < closest.span and address >= _FIRST_ADDRESS // 2 else None
+        """The allocation that an address is a little before, or in the gap of."""
+        near = (a for a in list(self.allocations.values()) if -_LEAST_GAP // 2 <= address - a.address < a.span)
+        return max(near, key=lambda allocation: allocation.address, default=None)
 
     def digest(self) -> list[int]:
         return [zlib.crc32(self.view(a.address, a.size).data) for a in list(self.allocations.values())]

@@ -7,14 +7,12 @@ from functools import partial
 
 from glassgpu.driver.diagnosis import Diagnosis, lanes_of, read_operand
 from glassgpu.driver.loading import LoadedKernel
-from glassgpu.errors import LaunchError
 from glassgpu.hardware.core.registers import destination_row
 from glassgpu.hardware.core.state import Wave
 from glassgpu.hardware.faults import FaultKind, raise_fault
 from glassgpu.hardware.native.primitives import as_bytes
 from glassgpu.ir import interface, printf
 
-_HEAP_BYTES = 8 << 20  # CUDA's default
 _CALLBACK = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 4)
 
 
@@ -33,52 +31,36 @@ class Services:
     def _serve(self, address: int, lanes: int, *_: int) -> None:
         wave = Wave(address)
         try:
+            instruction = self._kernel.program.instructions[wave.pc]
+            sources = [read_operand(wave, source) for source in instruction.sources]
+            row, stride = destination_row(wave, wave.instruction.destination), wave.core.machine.stride
             for lane in lanes_of(lanes):
-                if not self.failure and not self._interrupted.is_set():
-                    self._serve_lane(wave, lane)
+                if self.failure or self._interrupted.is_set():
+                    break
+                result = self._serve_lane(instruction.operation.name, wave, lane, [values[lane] for values in sources])
+                for word in range(sum(len(destination.registers) for destination in instruction.destinations)):
+                    row[word * stride + lane] = result >> 32 * word
         except BaseException as error:  # it cannot pass through the chip's code
             self.failure = error
         if self.failure or self._interrupted.is_set():
             raise_fault(wave, FaultKind.SERVICE, 0, 0, 0)
 
-    def _serve_lane(self, wave: Wave, lane: int) -> None:
-        instruction = self._kernel.program.instructions[wave.pc]
-        arguments = [read_operand(wave, source, lane) for source in instruction.sources]
-        read, result = partial(self._read, wave, lane), 0
-        match instruction.operation.name:
+    def _serve_lane(self, service: str, wave: Wave, lane: int, arguments: list[int]) -> int:
+        read, fault = partial(self._read, wave, lane), partial(self._diagnosis.at, wave, lane)
+        match service:
             case "sys.printf":
-                text, result = printf.format_call(read, *arguments)
+                text, count = printf.format_call(read, *arguments)
                 sys.stdout.write(text)
+                return count
             case "sys.malloc":
-                result = self._allocate(arguments[0])
-            case "sys.free" if arguments[0] in self._device.heap:
-                allocation = self._device.heap.pop(arguments[0])
-                self._device.heap_used -= allocation.size
-                self._device.memory.free(allocation)
-            case "sys.free" if arguments[0]:
-                raise self._diagnosis.at(
-                    wave, lane, f"freed {arguments[0]:#x}, which malloc has not given out", arguments[0]
-                )
+                return self._device.heap.allocate(arguments[0])
+            case "sys.free":
+                if arguments[0] and not self._device.heap.free(arguments[0]):
+                    raise fault(f"freed {arguments[0]:#x}, which malloc has not given out", arguments[0])
+                return 0
             case "sys.assert":
-                raise self._diagnosis.at(wave, lane, f"failed the assertion `{printf.read_string(read, arguments[0])}`")
-            case "sys.trap":
-                raise self._diagnosis.at(wave, lane, "ran a trap instruction")
-        for destination in instruction.destinations:
-            row = destination_row(wave, wave.instruction.destination)
-            for word in range(len(destination.registers)):
-                row[word * wave.core.machine.stride + lane] = result >> 32 * word
-
-    def _allocate(self, size: int) -> int:
-        device = self._device
-        if device.heap_used + size > _HEAP_BYTES:
-            return 0
-        try:
-            allocation = device.memory.allocate(size, "a block from malloc", least_gap=1)
-        except LaunchError:
-            return 0
-        device.heap[allocation.address] = allocation
-        device.heap_used += size
-        return allocation.address
+                raise fault(f"failed the assertion `{printf.read_string(read, arguments[0])}`")
+        raise fault("ran a trap instruction")
 
     def _read(self, wave: Wave, lane: int, address: int, size: int) -> bytes:
         window, offset = divmod(address, 1 << 32)

@@ -154,8 +154,8 @@ class Instruction(State):
     guard_flip: i16  # all ones if the guard is negated
     stall: i16  # clocks before the wave may issue again
     yields: i16
-    latency: i16  # of its results, unless the load/store unit decides
     reason: i16  # for a wait on its results
+    latency: i32  # of its results, unless the load/store unit decides
     code_offset: i32  # of the part of the program that the instruction cache fetches for it
     constant_offset: i32  # likewise for its constant operand, or -1
     segment: int  # the host code of the run of arithmetic that ends here, or 0

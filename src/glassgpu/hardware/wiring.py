@@ -39,7 +39,6 @@ class Board:
         self._pipelines = {
             name: self._working.table(Pipeline, count * chip.cores) for name, count in self._counts.items()
         }
-        self.pipelines = {name: self._pipelines[name].array(count * chip.cores) for name, count in self._counts.items()}
         self.machine = machine = self._working.new(Machine)
         self._set_parameters(machine)
         machine.cores = self._working.table(Core, chip.cores)

@@ -143,4 +143,5 @@ class Module:
     functions: dict[str, Function] = field(default_factory=dict)
     variables: list[ModuleVariable] = field(default_factory=list)
     shared: dict[str, Allocation] = field(default_factory=dict)
+    has_subgroups: bool = False  # its wave operations name no lanes, and rely on the lanes having met again
     sources: dict[str, str] = field(default_factory=dict)  # the text of the files that locations name

@@ -156,18 +156,17 @@ def _find_divergent(flow: Flow, regions: Regions) -> tuple[set[Block], bool]:
 
 
 def _find_waiting_loops(flow: Flow) -> set[Block]:
-    """Those with a branch that depends on something that the loop reads from other threads."""
-    headers = set()
+    """Those that read from other threads, and have a branch that depends on it, perhaps by way of memory."""
+    headers, used = set(), set(flow.function.operands())
     for loop in flow.loops:
-        inputs: dict[Operand, list[Operand]] = {}
-        polled: set[Operand] = set()
+        instructions = [instruction for block in loop.blocks for instruction in block.instructions]
+        polls = [i for i in instructions if is_strong(i.operation) or i.operation.family == "call"]
+        loads = [i for i in instructions if i.operation.kind is Kind.LOAD and space_of(i.operation) != "const"]
+        reads = any(i.operation.family == "call" or not used.isdisjoint(i.results) for i in polls)
+        polled: set[Operand] = {result for i in polls + loads for result in i.results} if reads else set()
+        inputs: dict[Operand, list[Operand]] = {result: i.inputs() for i in instructions for result in i.results}
+        inputs.update((phi.result, list(phi.incoming.values())) for block in loop.blocks for phi in block.phis)
         waiting = [source for block in loop.blocks for source in block.terminator.sources]
-        for block in loop.blocks:
-            inputs |= {phi.result: list(phi.incoming.values()) for phi in block.phis}
-            for instruction in block.instructions:
-                inputs |= dict.fromkeys(instruction.results, instruction.inputs())
-                if is_strong(instruction.operation) or instruction.operation.family == "call":
-                    polled.update(instruction.results)
         while waiting and waiting[-1] not in polled:
             waiting += inputs.pop(waiting.pop(), ())
         if waiting:

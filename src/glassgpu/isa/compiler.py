@@ -27,7 +27,7 @@ def compile_kernel(module: ir.Module, kernel: ir.Function, chip: Chip) -> Progra
     for function in linked.functions:
         optimize(function)
     regions = {function: find_regions(function) for function in linked.functions}
-    _settle_synchronization(regions, chip)
+    _settle_synchronization(regions, module, chip)
     limit = _register_limit(kernel.signature, chip)
     routines = {function.name: select(function, regions[function]) for function in linked.functions}
     for routine in routines.values():
@@ -67,11 +67,10 @@ def _register_limit(signature: Signature, chip: Chip) -> int:
     return max(_FEWEST_REGISTERS, min(limit for limit in limits if limit))
 
 
-def _settle_synchronization(regions: dict[ir.Function, Regions], chip: Chip) -> None:
+def _settle_synchronization(regions: dict[ir.Function, Regions], module: ir.Module, chip: Chip) -> None:
     """Drops warp barriers where the lanes are together anyway, and yields where they could do harm."""
-    kinds = {(i.operation.kind, i.operation.family) for function in regions for i in function.instructions()}
-    # Subgroup operations name no lanes: they rely on reconvergence, which a yield may give up.
-    if any(kind is Kind.WAVE for kind, _ in kinds) and (Kind.SYSTEM, "warpsync") not in kinds:
+    uses_lanes = any(i.operation.kind is Kind.WAVE for function in regions for i in function.instructions())
+    if module.has_subgroups and uses_lanes:  # a yield may give up reconvergence
         for found in regions.values():
             found.waiting_loops.clear()
     can_yield = any(found.waiting_loops for found in regions.values())

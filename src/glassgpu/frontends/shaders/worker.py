@@ -1,11 +1,7 @@
-"""Calls the compilers that slangpy bundles. This is a script, which `compilers.py` runs as a process of its own.
-
-It imports only the standard library, so that it starts at once. Requests and answers are pickles on its pipes.
-"""
+"""Calls the compilers that slangpy bundles. It runs by way of `outside`, so it imports only the standard library."""
 
 import ctypes
 import os
-import pickle
 import sys
 from collections.abc import Callable, Iterator
 from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint, c_void_p
@@ -159,19 +155,3 @@ def _target_code(request: c_void_p) -> bytes | None:
 
 def compile_slang(job: dict[str, Any], name: str, stage: int) -> tuple[bytes | None, str]:
     return _run_slang(job, lambda *request: _call("spAddEntryPoint", c_int, *request, name, stage), _target_code)
-
-
-def _serve() -> None:
-    answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # the libraries print to both
-    while True:
-        try:
-            name, arguments = pickle.load(sys.stdin.buffer)
-        except EOFError:
-            return
-        pickle.dump(globals()[name](*arguments), answers)
-        answers.flush()
-
-
-if __name__ == "__main__":
-    _serve()

@@ -38,7 +38,7 @@ def translate_binaries(binaries: Sequence[Binary], source: Source) -> Module:
         if key not in known:
             hint = suggestion(str(key), dict.fromkeys(map(repr if str(key).isdigit() else str, known)))
             raise CompileError(f"unknown specialization constant {key!r}. {hint}", source.name)
-    module = Module()
+    module = Module(has_subgroups=True)
     for binary in binaries:
         declarations = Declarations(binary, source.specialization, source.wave_width)
         try:

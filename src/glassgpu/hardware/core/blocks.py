@@ -60,7 +60,7 @@ def start(core: Core, block: Block, number: int, now: int) -> None:
         threads = launch.block_threads - index * machine.width
         wave.alive = wave.active = machine.all_lanes if threads >= machine.width else bit(threads) - 1
         wave.predicates[TRUE_PREDICATE] = -1
-        wave.pc = wave.path_count = wave.window = 0
+        wave.pc = wave.path_count = wave.window = wave.kept_waiting = 0
         for barrier in range(launch.barrier_count):
             wave.inside[barrier] = 0
         wave.instruction = launch.program[0]

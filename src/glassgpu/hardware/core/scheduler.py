@@ -93,9 +93,7 @@ def _soonest_pipeline(scheduler: Scheduler, unit: int, now: int) -> Pipeline:
 
 @native
 def _dispatch(scheduler: Scheduler, wave: Wave, pipeline: Pipeline, now: int) -> None:
-    interval = scheduler.ports[wave.instruction.unit].interval
-    pipeline.free_at = now + interval
-    pipeline.busy_cycles += interval
+    pipeline.free_at = now + scheduler.ports[wave.instruction.unit].interval
     scheduler.greedy = 0 if wave.instruction.yields else 1 << wave.position
     issue(wave, now)
 

@@ -75,6 +75,7 @@ class Wave(State):
     inside: Table[int]  # for each convergence barrier, the lanes that have yet to reach it
     window: int  # the convergence barrier that this function calls B0
     patience: int
+    kept_waiting: int  # the lanes that yields have found at convergence barriers
     yield_digest: int
     barrier: int  # the block barrier that it waits at
     strong_low: int  # the range of its strong accesses in flight
@@ -100,7 +101,6 @@ class Block(State):
 
 class Pipeline(State):
     free_at: int
-    busy_cycles: int
 
 
 class Port(State):

@@ -12,8 +12,9 @@ from glassgpu.hardware.native import native
 from glassgpu.hardware.native.primitives import bit, lowest_one
 from glassgpu.hardware.program import Action, Instruction, Variant
 
-# Lanes at a convergence barrier go on alone after this many yields by the others, or after two that change nothing.
-_PATIENCE = 256
+# Lanes at a convergence barrier go on alone once the others have yielded this often with none of them arriving. A yield
+# after which no register has changed counts for half of that.
+_PATIENCE = 32
 
 
 class Group(IntEnum):
@@ -126,14 +127,19 @@ def switch(wave: Wave) -> None:
 @native
 def _yield(wave: Wave) -> None:
     """Gives the group that has waited longest a turn."""
-    waiting = _innermost_join(wave)
-    if waiting >= 0:
+    waiting = lanes_waiting(wave, Group.AT_JOIN, -1)
+    if not waiting or waiting & ~wave.kept_waiting:
+        wave.patience = _PATIENCE
+    wave.kept_waiting = waiting | wave.kept_waiting if waiting else 0
+    if waiting:
         now = digest(wave)
         wave.patience -= _PATIENCE // 2 if now == wave.yield_digest else 1
         wave.yield_digest = now
-        if wave.patience <= 0:
-            wave.patience = _PATIENCE
-            wave.paths[waiting].kind = Group.RUNNABLE
+    if wave.patience <= 0:
+        wave.kept_waiting = 0
+        for index in range(wave.path_count):
+            if wave.paths[index].kind == Group.AT_JOIN:
+                wave.paths[index].kind = Group.RUNNABLE
     _release_satisfied(wave)
     for index in range(wave.path_count):
         if wave.paths[index].kind == Group.RUNNABLE:
@@ -161,7 +167,6 @@ def converge(wave: Wave, instruction: Instruction, lanes: int) -> None:
     elif action == Action.BSYNC:
         wave.inside[barrier] &= ~lanes
         if wave.path_count:
-            wave.patience = _PATIENCE
             wait(wave, wave.pc + 1, lanes, Group.AT_JOIN, barrier)
             return
     elif action == Action.WARPSYNC and wave.path_count:
