@@ -176,7 +176,7 @@ def test_includes_keep_their_files_and_lines(tmp_path):
 
 
 def test_a_crash_of_the_compiler_is_an_error():
-    with pytest.raises(CompileError, match=r"^test\.hlsl: the shader compiler crashed"):
+    with pytest.raises(CompileError, match=r"^test\.hlsl: the compiler crashed"):
         compilers.call("test.hlsl", worker.validate, None)
     assert "main" in harness.translate(MAIN, "hlsl").functions
 
