@@ -20,7 +20,7 @@ class SpinDetector:
         self._kernel, self._machine = kernel, machine
         self._progress = -1
         self._quiet = self._ends_at = 0  # in slices
-        self._starts_at = 8
+        self._starts_at = 32
         self._memory: list[int] | None = None
         self._issued = np.zeros(0, int)
 
@@ -44,7 +44,7 @@ class SpinDetector:
             self._starts_at *= 1 if self._memory else 2
         if not machine.is_watching and self._quiet >= self._starts_at:
             compiled(watch.start_watching)(machine)
-            self._ends_at = self._quiet + self._starts_at // 8
+            self._ends_at = self._quiet + self._starts_at // 16
             self._issued = self._kernel.executable.rows["profile"]["issued"].copy()
         return False
 

@@ -5,8 +5,18 @@ import math
 from glassgpu.chips import Chip
 from glassgpu.chips.description import L1, FetchCache
 from glassgpu.hardware.core.fetch import MAX_PREFETCHES
-from glassgpu.hardware.core.scheduler import Policy
-from glassgpu.hardware.core.state import MOST_LINES, Access, Block, Core, Operands, Pipeline, Scheduler, Slot, Wave
+from glassgpu.hardware.core.state import (
+    MOST_LINES,
+    Access,
+    Block,
+    Core,
+    Operands,
+    Pipeline,
+    Policy,
+    Scheduler,
+    Slot,
+    Wave,
+)
 from glassgpu.hardware.machine import Machine
 from glassgpu.hardware.memory.cache import Cache, Line
 from glassgpu.hardware.memory.dram import TICKS, Channel, DramBank
@@ -144,6 +154,7 @@ class Board:
         chip, units, scheduler = self.chip, self.chip.units.pipelined(), core.schedulers[index]
         scheduler.next_time = scheduler.wake_at = NEVER
         positions = -(-chip.core.wave_slots // chip.core.schedulers)
+        scheduler.slot_count = positions
         scheduler.slots = self._working.table(Slot, positions)
         for position, number in enumerate(range(index, chip.core.wave_slots, chip.core.schedulers)):
             scheduler.slots[position].wave = core.waves[number]

@@ -1,6 +1,6 @@
 """A block's life on a core: its slot, the start of its waves, and their end."""
 
-from glassgpu.hardware.core.state import BLOCK_BARRIERS, Block, Core, Wave, WaveState
+from glassgpu.hardware.core.state import BLOCK_BARRIERS, Block, Core, Policy, Wave, WaveState
 from glassgpu.hardware.core.waiting import prepare
 from glassgpu.hardware.machine import LOCAL_WINDOW, Machine
 from glassgpu.hardware.memory import crossbar
@@ -43,6 +43,15 @@ def divide_storage(machine: Machine, launch: Launch) -> None:
 
 
 @native
+def _rank_by_age(wave: Wave, goes_first: bool) -> None:
+    """A new wave goes before all the others of its scheduler, or after them all."""
+    slots, own = wave.scheduler.slots, 1 << wave.position
+    for position in range(wave.scheduler.slot_count):
+        slots[position].betters = slots[position].betters | own if goes_first else slots[position].betters & ~own
+    slots[wave.position].betters = 0 if goes_first else ~own
+
+
+@native
 def start(core: Core, block: Block, number: int, now: int) -> None:
     machine = core.machine
     launch = machine.launch
@@ -66,8 +75,7 @@ def start(core: Core, block: Block, number: int, now: int) -> None:
         wave.instruction = launch.program[0]
         wave.code_offset = wave.constant_address = -1
         wave.started_at = wave.charged_until = now
-        wave.scheduler.slots[wave.position].age = core.started_waves
-        core.started_waves += 1
+        _rank_by_age(wave, machine.policy == Policy.GREEDY_THEN_YOUNGEST)
         wave.state = WaveState.RUNNING
         if machine.is_timed:
             prepare(wave, now)

@@ -38,6 +38,19 @@ def coalesce(core: Core, instruction: Instruction, lanes: int, base: int) -> Non
 
 
 @native
+def coalesce_run(core: Core, instruction: Instruction, start: int, end: int) -> None:
+    """The same, for lanes that together cover the bytes from `start` to `end`."""
+    machine, entry = core.machine, core.load_store.spare
+    first, last = start >> machine.sector_shift, end - 1 >> machine.sector_shift
+    shift = machine.line_shift - machine.sector_shift
+    instruction.profile.transactions += last - first + 1
+    for line in range(first >> shift, (last >> shift) + 1):
+        low, high = max(first - (line << shift), 0), min(last - (line << shift), (1 << shift) - 1)
+        entry.lines[entry.line_count] = line << SECTOR_BITS | (2 << high) - (1 << low)
+        entry.line_count += 1
+
+
+@native
 def serialize(core: Core, instruction: Instruction, lanes: int, base: int) -> None:
     """The constant cache serves one address at a time, to all the lanes that want it."""
     while lanes:

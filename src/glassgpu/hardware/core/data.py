@@ -5,7 +5,7 @@ when they reach L2, so that cores see each other in the order of simulated time.
 """
 
 from glassgpu.hardware.core import coalescer, shared_banks
-from glassgpu.hardware.core.registers import destination_row, source_row
+from glassgpu.hardware.core.registers import copy_row, destination_row, source_row
 from glassgpu.hardware.core.scoreboard import PENDING
 from glassgpu.hardware.core.state import Access, Wave
 from glassgpu.hardware.faults import FaultKind, raise_fault
@@ -102,11 +102,23 @@ def _access_on_core(wave: Wave, instruction: Instruction, space: int, lanes: int
 
 
 @native
+def _is_run(addresses: Table[int], width: int, size: int) -> bool:
+    """Whether each lane's data follows the last one's: the usual case, and a quick one."""
+    gaps = 0
+    for lane in range(1, width):
+        gaps |= addresses[lane] - addresses[lane - 1] - size
+    return gaps == 0
+
+
+@native
 def _access_global(wave: Wave, instruction: Instruction, lanes: int) -> None:
     core = wave.core
     machine, addresses = core.machine, core.addresses
     lowest = highest = ones = addresses[lowest_one(lanes)]
-    for lane in range(machine.stride):
+    is_run = lanes == machine.all_lanes and _is_run(addresses, machine.width, instruction.size)
+    if is_run:
+        highest = addresses[machine.width - 1]
+    for lane in range(0 if is_run else machine.stride):
         address = addresses[lane] if lanes >> lane & 1 else addresses[lowest_one(lanes)]
         lowest, highest, ones = min(lowest, address), max(highest, address), ones | address
     is_plain = highest <= _limit_at(machine, lowest) - instruction.size and not ones & instruction.size - 1
@@ -121,12 +133,20 @@ def _access_global(wave: Wave, instruction: Instruction, lanes: int) -> None:
         if not is_strong and lowest < wave.strong_high and highest > wave.strong_low:
             wave.must_replay = True  # it would overtake the wave's own strong access to the same place
             return
-        coalescer.coalesce(core, instruction, lanes, 0)
+        if is_run:
+            coalescer.coalesce_run(core, instruction, lowest, highest)
+        else:
+            coalescer.coalesce(core, instruction, lanes, 0)
         if is_strong:
             wave.strong_low, wave.strong_high = min(wave.strong_low, lowest), max(wave.strong_high, highest)
             _defer(core.load_store.spare, instruction, lanes, operands)
             return
-    _move(wave, instruction, machine.memory, 1, addresses, lanes, operands)
+    if is_run and instruction.size == 4 and instruction.action == Action.LOAD:
+        copy_row(destination_row(wave, instruction.destination), machine.memory + (lowest >> 2), machine.width)
+    elif is_run and instruction.size == 4 and instruction.action == Action.STORE:
+        copy_row(machine.memory + (lowest >> 2), operands, machine.width)
+    else:
+        _move(wave, instruction, machine.memory, 1, addresses, lanes, operands)
 
 
 @native
@@ -136,8 +156,8 @@ def _defer(entry: Access, instruction: Instruction, lanes: int, operands: Table[
     for lane in range(core.machine.width):
         entry.deferred.addresses[lane] = core.addresses[lane]
     words = (instruction.size + 3 >> 2) * (2 if instruction.variant == Variant.CAS else 1)
-    for index in range(0 if instruction.action == Action.LOAD else words * core.machine.stride):
-        entry.deferred.words[index] = operands[index]
+    if instruction.action != Action.LOAD:
+        copy_row(entry.deferred.words, operands, words * core.machine.stride)
 
 
 @native

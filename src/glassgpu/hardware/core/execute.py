@@ -1,7 +1,7 @@
 """What an instruction does, apart from when. Timed and functional runs share this."""
 
 from glassgpu.hardware.core import barriers, blocks, crosslane, data, mask_stack, thread_groups, watch
-from glassgpu.hardware.core.registers import broadcast, destination_row, read
+from glassgpu.hardware.core.registers import broadcast, copy_row, destination_row, read
 from glassgpu.hardware.core.state import Wave, WaveState
 from glassgpu.hardware.faults import FaultKind, raise_fault
 from glassgpu.hardware.native import native
@@ -68,6 +68,9 @@ def _read_special_register(wave: Wave, instruction: Instruction, lanes: int) -> 
     row, variant, machine = destination_row(wave, instruction.destination), instruction.variant, wave.core.machine
     if variant == Variant.TID:
         ids = wave.launch.thread_ids + (wave.number * 3 + instruction.size) * machine.stride
+        if lanes == machine.all_lanes:
+            copy_row(row, ids, machine.width)
+            return
         for lane in range(machine.width):
             row[lane] = ids[lane] if lanes >> lane & 1 else row[lane]
     elif variant == Variant.LANEID:

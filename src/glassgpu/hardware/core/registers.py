@@ -2,7 +2,7 @@
 
 from glassgpu.hardware.core.state import Wave
 from glassgpu.hardware.native import Table, native, u32
-from glassgpu.hardware.native.primitives import lowest_one, mix
+from glassgpu.hardware.native.primitives import count_ones, lowest_one, mix
 from glassgpu.hardware.program import TRUE_PREDICATE, ZERO_REGISTER, Instruction, Source
 
 
@@ -23,7 +23,17 @@ def read(wave: Wave, source: Source, lane: int) -> int:
 
 
 @native
+def copy_row(target: Table[u32], source: Table[u32], count: int) -> None:
+    for lane in range(count):
+        target[lane] = source[lane]
+
+
+@native
 def broadcast(row: Table[u32], lanes: int, value: int) -> None:
+    if lanes > 0 and lanes & lanes + 1 == 0:  # the first few lanes, as a rule all of them: this loop vectorises
+        for lane in range(count_ones(lanes)):
+            row[lane] = value
+        return
     while lanes:
         row[lowest_one(lanes)] = value
         lanes &= lanes - 1

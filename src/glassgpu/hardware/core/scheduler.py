@@ -1,9 +1,7 @@
 """A wave scheduler: each time it is free, it picks one wave that is ready and issues that wave's next instruction."""
 
-from enum import IntEnum, auto
-
 from glassgpu.hardware.core.issue import issue
-from glassgpu.hardware.core.state import Pipeline, Scheduler, Wave, WaveState
+from glassgpu.hardware.core.state import Pipeline, Policy, Scheduler, Wave, WaveState
 from glassgpu.hardware.core.waiting import charge
 from glassgpu.hardware.machine import Machine
 from glassgpu.hardware.native import native
@@ -11,13 +9,6 @@ from glassgpu.hardware.native.primitives import count_ones, lowest_one
 from glassgpu.hardware.program import NEVER, Action, Reason, Unit
 
 _TIME_SLICE = 1023  # a mask: this often, the two-level pool lets a wave go, so that spinning cannot starve the rest
-
-
-class Policy(IntEnum):
-    ROUND_ROBIN = 0
-    TWO_LEVEL = auto()
-    GREEDY_THEN_OLDEST = auto()
-    GREEDY_THEN_YOUNGEST = auto()
 
 
 @native
@@ -34,15 +25,11 @@ def choose(scheduler: Scheduler, policy: int, candidates: int) -> int:
         return scheduler.last
     if candidates != 1 << scheduler.last:
         candidates &= ~(1 << scheduler.last)  # it yielded
-    chosen, best = 0, NEVER
-    while candidates:
+    while True:
         position = lowest_one(candidates)
-        candidates &= candidates - 1
-        age = scheduler.slots[position].age
-        rank = age if policy == Policy.GREEDY_THEN_OLDEST else -age
-        chosen = position if rank < best else chosen
-        best = min(best, rank)
-    return chosen
+        candidates &= scheduler.slots[position].betters
+        if not candidates:
+            return position
 
 
 @native
@@ -105,12 +92,14 @@ def _issue_from(scheduler: Scheduler, machine: Machine, wave: Wave, pipeline: Pi
     scheduler.ports[instruction.unit].waiting &= ~own
     # While it was ready, either another wave issued, or none could because their units were busy.
     passed_over = scheduler.issue_cycles - scheduler.slots[wave.position].issue_cycles_seen
-    charge(wave, Reason.NOT_SELECTED, wave.charged_until + passed_over)
-    charge(wave, Reason.MEMORY_UNIT_BUSY if instruction.unit == Unit.LOAD_STORE else Reason.MATH_UNIT_BUSY, now)
+    cycles = instruction.profile.cycles
+    cycles[Reason.NOT_SELECTED] += passed_over
+    busy = Reason.MEMORY_UNIT_BUSY if instruction.unit == Unit.LOAD_STORE else Reason.MATH_UNIT_BUSY
+    cycles[busy] += now - wave.charged_until - passed_over
+    cycles[Reason.ISSUE] += machine.issue_interval
     scheduler.last = wave.position
-    scheduler.free_at = now + machine.issue_interval
+    scheduler.free_at = wave.charged_until = now + machine.issue_interval
     scheduler.issue_cycles += machine.issue_interval
-    charge(wave, Reason.ISSUE, scheduler.free_at)
     if machine.policy == Policy.TWO_LEVEL and scheduler.issue_cycles & _TIME_SLICE < machine.issue_interval:
         scheduler.pool &= ~own
 
@@ -133,19 +122,22 @@ def step(scheduler: Scheduler, machine: Machine, now: int) -> None:
         _wake(scheduler, machine, now)
     if scheduler.outside:
         _fill_pool(scheduler, machine, now)
-    candidates, unit_free_at = scheduler.ready, NEVER
-    while candidates:
+    candidates, remaining, unit_free_at = 0, scheduler.ready, NEVER
+    while remaining:  # once for each unit that a ready wave needs
+        port = scheduler.ports[scheduler.slots[lowest_one(remaining)].unit]
+        remaining &= ~port.waiting
+        free_at = min(port.first.free_at, port.second.free_at)
+        candidates |= port.waiting if free_at <= now else 0
+        unit_free_at = min(unit_free_at, NEVER if free_at <= now else free_at)
+    if candidates:
         slot = scheduler.slots[choose(scheduler, machine.policy, candidates)]
-        pipeline = _soonest_pipeline(scheduler, slot.unit, now)
-        if pipeline.free_at <= now:
-            _issue_from(scheduler, machine, slot.wave, pipeline, now)
-            break
-        candidates &= ~scheduler.ports[slot.unit].waiting
-    candidates = scheduler.ready
-    while candidates:  # look again only when some ready wave's unit is free
-        unit = scheduler.slots[lowest_one(candidates)].unit
-        candidates &= ~scheduler.ports[unit].waiting
-        unit_free_at = min(unit_free_at, _soonest_pipeline(scheduler, unit, now).free_at)
+        port = scheduler.ports[slot.unit]
+        candidates &= ~port.waiting
+        _issue_from(scheduler, machine, slot.wave, _soonest_pipeline(scheduler, slot.unit, now), now)
+        if candidates:
+            unit_free_at = now
+        elif port.waiting:
+            unit_free_at = min(unit_free_at, min(port.first.free_at, port.second.free_at))
     if scheduler.outside and count_ones(scheduler.pool) < machine.active_waves:
         unit_free_at = now
     scheduler.next_time = max(scheduler.free_at, min(scheduler.wake_at, unit_free_at))

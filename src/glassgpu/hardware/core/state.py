@@ -28,6 +28,13 @@ class WaveState(IntEnum):
     FAULTED = auto()
 
 
+class Policy(IntEnum):
+    ROUND_ROBIN = 0
+    TWO_LEVEL = auto()
+    GREEDY_THEN_OLDEST = auto()
+    GREEDY_THEN_YOUNGEST = auto()
+
+
 class Path(State):
     """Lanes that are not running now: an entry of the mask stack, or a group of threads with one program counter."""
 
@@ -116,7 +123,7 @@ class Slot(State):
     """What a scheduler knows of one of its waves."""
 
     wave: Wave
-    age: int
+    betters: int  # the waves that go before it by age: a row of the age matrix
     unit: int  # that its next instruction needs
     ready_at: int
     issue_cycles_seen: int
@@ -137,6 +144,7 @@ class Scheduler(State):
     outside: int  # ready, but not in the pool
     promoted: int
     slots: Table[Slot]
+    slot_count: int
     ports: Annotated[Table[Port], Length(len(Unit))]
 
 
@@ -205,7 +213,6 @@ class Core(State):
     waves: Table[Wave]
     blocks: Table[Block]
     live_waves: int
-    started_waves: int
     active_since: int
     active_cycles: int
     wave_cycles: int

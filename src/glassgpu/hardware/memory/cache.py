@@ -36,10 +36,10 @@ def first_way(cache: Cache, number: int) -> int:
 @native
 def find(cache: Cache, first: int, number: int) -> int:
     """Where the line is, or -1."""
-    found = -1
     for way in range(first, first + cache.ways):
-        found = way if cache.tags[way] == number + 1 else found
-    return found
+        if cache.tags[way] == number + 1:
+            return way
+    return -1
 
 
 @native
