@@ -52,8 +52,8 @@ def main() -> None:
         "long run": mandelbrot(256),
         "ten times longer": mandelbrot(3400),
     }
-    with tempfile.TemporaryDirectory() as cache:
-        print("{:20}{:7.2f} s{:6.0f} MiB".format("very first run", *measure(cache, *saxpy)))
+    with tempfile.TemporaryDirectory() as cache:  # HLSL has the slowest and largest compiler
+        print("{:20}{:7.2f} s{:6.0f} MiB".format("very first run", *measure(cache, *cases["small HLSL shader"])))
         for name, arguments in cases.items():
             times, peaks = zip(*(measure(cache, *arguments) for _ in range(3)), strict=True)
             print(f"{name:20}{sorted(times)[1]:7.2f} s{max(peaks):6.0f} MiB")

@@ -15,11 +15,12 @@ from glassgpu.driver.loading import LoadedKernel, Shape
 from glassgpu.driver.services import Services
 from glassgpu.driver.spins import SpinDetector
 from glassgpu.errors import LaunchError
+from glassgpu.frontends import outside
 from glassgpu.hardware import clock
 from glassgpu.hardware.clock import Status
 from glassgpu.hardware.core import blocks
 from glassgpu.hardware.machine import Machine
-from glassgpu.hardware.native.library import compiled
+from glassgpu.hardware.native.library import compiled, needs_building
 from glassgpu.hardware.native.state import Arena
 from glassgpu.report import Report
 
@@ -28,6 +29,8 @@ _QUIET_SECONDS = 1  # before the progress bar appears
 
 
 def run(kernel: LoadedKernel, shape: Shape, fit: Occupancy, arguments: Arguments) -> Report:
+    if needs_building():
+        outside.stop_all()  # so that the two compilers do not need memory at once
     device, arena, advance = kernel.data.device, Arena(), compiled(clock.advance)
     banks = kernel.bind(shape, arguments)
     board = device.fresh_board()

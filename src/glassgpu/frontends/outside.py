@@ -51,6 +51,13 @@ class _Process:
 _processes: dict[tuple[int, str], _Process] = {}  # by process id too, so that a fork does not share its parent's pipes
 
 
+def stop_all() -> None:
+    """Gives back their memory. Each starts again when it is next needed."""
+    with _LOCK:
+        for key in [key for key in _processes if key[0] == os.getpid()]:
+            _processes.pop(key).stop()
+
+
 def call(library: str, file: str | None, function: Callable[..., Answer], *arguments: Any) -> tuple[Answer, str]:
     """What a function returns, and what it printed. `file` is blamed for a crash.
 

@@ -28,11 +28,16 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")) / "glassgpu"
 
 
+@cache
 def _cached_path() -> Path:
     key = hashlib.sha256(repr((host.processor(), llvmlite.__version__)).encode())
     for source in sorted(_HARDWARE.rglob("*.py")):
         key.update(source.read_bytes())
     return cache_folder() / f"chip-{key.hexdigest()[:24]}.bin"
+
+
+def needs_building() -> bool:
+    return not _loaded.cache_info().currsize and not _cached_path().exists()
 
 
 def _build() -> bytes:
