@@ -58,6 +58,5 @@ def count_passes(core: Core, instruction: Instruction, lanes: int, spread: int) 
             groups += group != 0
             passes += _passes_for(core, group, shift, banks, broadcasts)
     unit.bank_conflicts += passes - groups
-    unit.shared_passes += passes
     instruction.profile.transactions += passes
     unit.spare.passes = passes

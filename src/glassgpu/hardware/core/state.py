@@ -187,7 +187,6 @@ class LoadStoreUnit(State):
     misses: int
     busy_cycles: int
     bank_conflicts: int
-    shared_passes: int
 
 
 class Core(State):

@@ -1,6 +1,6 @@
 """A DRAM channel: banks that each keep one row open, and a data bus that they share."""
 
-from glassgpu.hardware.memory.requests import Message, Queue, Request, pop, push
+from glassgpu.hardware.memory.requests import Queue, Request, pop, push
 from glassgpu.hardware.native import NULL, Inline, State, Table, native
 from glassgpu.hardware.native.primitives import count_ones, lowest_one
 from glassgpu.hardware.program import NEVER
@@ -148,7 +148,6 @@ def step(channel: Channel, now: int) -> None:
 def write(channel: Channel, line: int, sectors: int, now: int) -> None:
     """Nothing waits for a write, so it travels in a request of the channel's own."""
     request = pop(channel.spare)
-    request.kind = Message.WRITE
     request.core = NULL
     request.far.fetching = sectors
     enqueue(channel, request, line, now)

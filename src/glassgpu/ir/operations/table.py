@@ -72,15 +72,8 @@ class Operation:
     def __repr__(self) -> str:
         return self.name
 
-    def __reduce__(self) -> tuple[Callable[[str], "Operation"], tuple[str]]:
-        return operation_named, (self.name,)
-
 
 OPERATIONS: dict[str, Operation] = {}
-
-
-def operation_named(name: str) -> Operation:
-    return OPERATIONS[name]
 
 
 def define(
